@@ -1,0 +1,1 @@
+"""Turns Alibaba Dataphin alerts into DataMiner-style alarms."""

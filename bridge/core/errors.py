@@ -1,0 +1,17 @@
+"""Failures that are not bugs. Their text is for the operator."""
+
+
+class BridgeError(Exception):
+    """Something the user can put right; the message says how."""
+
+
+class UsageError(BridgeError):
+    """A setting or an argument that cannot be used."""
+
+
+class NotFound(BridgeError):
+    """The alarm, element or incident asked for does not exist."""
+
+
+class Unavailable(BridgeError):
+    """A server did not answer. The request may or may not have taken effect, and is worth trying again."""

@@ -1,0 +1,193 @@
+"""Observations: everything the fold needs to know about an alarm, and nothing about where it came from.
+
+These classes are the journal's format. They are not frozen, because frozen dataclasses are slow to build, but nothing
+changes one once the registry has numbered its entities.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum, StrEnum
+
+
+class Severity(IntEnum):
+    """DataMiner's ids. Lower is worse."""
+
+    CRITICAL = 1
+    MAJOR = 2
+    MINOR = 3
+    WARNING = 4
+    NORMAL = 5
+    INFORMATION = 13
+
+    @property
+    def label(self) -> str:
+        return self.name.capitalize()
+
+
+class Range(IntEnum):
+    NORMAL = 5
+    HIGH = 6
+    LOW = 7
+
+
+class Kind(StrEnum):
+    TICK = "tick"
+    RAISE = "raise"
+    NOTICE = "notice"
+    ACK = "ack"
+    RELEASE = "release"
+    COMMENT = "comment"
+    MASK = "mask"
+    UNMASK = "unmask"
+    CLEAR = "clear"
+    FINISH = "finish"
+
+
+ACTIONS = (Kind.ACK, Kind.RELEASE, Kind.COMMENT, Kind.MASK, Kind.UNMASK, Kind.CLEAR)
+
+# Within one second: raises, then actions, then clears. A tick goes first, so it never makes an alert look late.
+_RANK = dict.fromkeys(ACTIONS, 2) | {Kind.TICK: 0, Kind.RAISE: 1, Kind.NOTICE: 1, Kind.CLEAR: 3, Kind.FINISH: 3}
+
+
+class Trait(StrEnum):
+    """What correlation needs to know about a reason."""
+
+    FAILURE = "failure"
+    STRONG_RULE = "strong_rule"
+    DATA_SOURCE = "data_source"
+    METRIC = "metric"
+
+
+class Role(StrEnum):
+    CAUSE = "cause"
+    EFFECT = "effect"
+
+
+PROJECT = "Project"
+
+Position = tuple[int, int, str]
+"""An observation's identity and its place in the fold: time, rank within the second, content hash."""
+
+
+@dataclass
+class Entity:
+    """An element or a service. `key` is its identity; the registry gives it `agent` and `id`."""
+
+    key: str
+    type: str
+    name: str
+    agent: int = 0
+    id: int = 0
+
+
+@dataclass
+class Address:
+    """Where an alarm lives: the thing, what is wrong with it, and which run or row."""
+
+    element: Entity
+    parameter: int
+    index: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.element.agent}_{self.element.id}_{self.parameter}_{self.index}"
+
+
+@dataclass
+class Link:
+    """Another alarm that a payload names, and the role which that alarm has."""
+
+    role: Role
+    address: Address
+
+
+@dataclass
+class Reading:
+    value: str
+    display: str
+    range: Range = Range.NORMAL
+    number: float | None = None
+
+
+@dataclass
+class Description:
+    """The part of an alert that a record repeats."""
+
+    address: Address
+    parameter_name: str
+    index_name: str
+    message_type: str
+    reason: str
+    message: str
+    key_point: str
+    runbook: str
+    subject: str
+    properties: list[tuple[str, str]]
+    urls: list[tuple[str, str]]
+
+
+@dataclass
+class Report:
+    """One mapped event. `alert` is its source as JSON, kept so that a rebuild can map it again."""
+
+    about: Description
+    severity: Severity
+    reading: Reading
+    event_id: str
+    services: list[Entity]
+    links: list[Link]
+    traits: list[Trait]
+    known: bool
+    reopens: bool
+    quiet_after: int | None
+    expire_after: int
+    alert: str
+
+    def entities(self) -> Iterator[Entity]:
+        yield self.about.address.element
+        yield from self.services
+        for link in self.links:
+            yield link.address.element
+
+
+@dataclass
+class Action:
+    """What an operator did. `saw` is the latest raise in front of them, and ties the action to that raise's tree."""
+
+    user: str
+    saw: Position
+    text: str = ""
+    period: int | None = None
+
+
+@dataclass
+class Observation:
+    kind: Kind
+    time: int
+    arrived: int
+    id: str
+    report: Report | None = None
+    action: Action | None = None
+
+    @property
+    def position(self) -> Position:
+        return self.time, _RANK[self.kind], self.id
+
+    @property
+    def leads_message(self) -> bool:
+        """False for the second and later events of one baseline message, so that counts are of messages."""
+        return "." not in self.id
+
+
+def tick(time: int) -> Observation:
+    return Observation(Kind.TICK, time, time, "")
+
+
+def in_order(observations: Iterable[Observation]) -> list[Observation]:
+    """Each observation once, as its first copy was mapped and with its earliest arrival, in the fold's order."""
+    distinct: dict[Position, Observation] = {}
+    for observation in observations:
+        first = distinct.setdefault(observation.position, observation)
+        if observation.arrived < first.arrived:
+            distinct[first.position] = replace(first, arrived=observation.arrived)
+    return [distinct[position] for position in sorted(distinct)]

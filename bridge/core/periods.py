@@ -1,0 +1,28 @@
+"""Lengths of time. All times in the bridge are whole seconds since 1970, UTC."""
+
+import re
+
+MINUTE = 60
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+
+_UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
+_PART = re.compile(r"([0-9]{1,9})\s*([dhms])\s*")
+
+
+def parse_period(text: str) -> int:
+    """Seconds in `90s`, `2h` or `1d 12h`."""
+    spelled = text.strip().lower()
+    if not spelled or _PART.sub("", spelled):
+        raise ValueError(f"{text!r} is not a period such as 90s, 15m, 2h or 7d")
+    return sum(int(count) * _UNITS[unit] for count, unit in _PART.findall(spelled))
+
+
+def spell_period(seconds: int) -> str:
+    """The two largest units of a period: `2h 5m`."""
+    parts: list[str] = []
+    for unit, size in _UNITS.items():
+        count, seconds = divmod(seconds, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return " ".join(parts[:2]).strip() or "0s"

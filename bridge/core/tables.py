@@ -1,0 +1,152 @@
+"""Every table, declared once. Both stores derive their DDL and their codecs from this. See docs/tables.md."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+FORMAT_VERSION = 1
+
+Values = tuple[Any, ...]
+Columns = dict[str, str]
+
+
+def _columns(declaration: str) -> Columns:
+    return dict(column.split() for column in declaration.split(",") if column.strip())
+
+
+TYPES = {
+    "alarmproperty": _columns("name text, value text, type int, owner text, access int"),
+    "servicereference": _columns("agent int, service int"),
+    "alarmid": _columns("agent int, alarm bigint"),
+    "interfacereference": _columns("agent int, interface int, name text"),
+    "hyperlink": _columns("name text, url text"),
+    "correlationreference": _columns("alarm text, role text"),
+    "virtualfunctionreference": _columns("id text"),
+}
+
+RECORD = _columns("""
+    a text, ai bigint, ap list<alarmproperty>, at timestamp, c list<correlationreference>, ca text, ce text, ci text,
+    ct timestamp, d text, de text, di int, dv text, ei int, en text, et text, h list<hyperlink>, i text, it boolean,
+    kp text, l int, o text, oi boolean, p bigint, pi int, pn text, r text, rc timestamp, ri bigint, rl int,
+    rt timestamp, s int, si int, st int, sv list<servicereference>, t int, u text, us int, v text
+""")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A row is its `own` columns followed, if `record_prefix` is not None, by the record's under that prefix.
+
+    Every write sets all of those, so no row ever loses a column. `unset` columns exist only for DataMiner's shape.
+    """
+
+    name: str
+    partition: tuple[str, ...]
+    clustering: tuple[str, ...]
+    own: Columns
+    unset: Columns
+    record_prefix: str | None
+
+    @cached_property
+    def columns(self) -> Columns:
+        if self.record_prefix is None:
+            return self.own
+        return self.own | {self.record_prefix + name: kind for name, kind in RECORD.items()}
+
+    @cached_property
+    def key(self) -> tuple[str, ...]:
+        return self.partition + self.clustering
+
+    @cached_property
+    def key_positions(self) -> tuple[int, ...]:
+        return tuple(list(self.columns).index(name) for name in self.key)
+
+    def row(self, *own: Any, record: Values = (), expires: int | None = None) -> "Row":
+        values = own + record
+        return Row(self, tuple([values[position] for position in self.key_positions]), own, record, expires)
+
+
+class Row(NamedTuple):
+    """`record` is one tuple shared by all the rows that repeat it, so a store can encode it once."""
+
+    table: Table
+    key: Values
+    own: Values
+    record: Values
+    expires: int | None
+
+
+TABLES: dict[str, Table] = {}
+
+
+def _table(name: str, key: str, own: str = "", *, unset: str = "", record_prefix: str | None = None) -> Table:
+    partition, clustering = (tuple(part.split()) for part in key.split(";"))
+    TABLES[name] = Table(name, partition, clustering, _columns(own), _columns(unset), record_prefix)
+    return TABLES[name]
+
+
+_IR, _VF = "ir list<interfacereference>", "vf list<virtualfunctionreference>"
+
+# DataMiner's tables.
+ALARM = _table("alarm", "r; ai", unset=f"{_IR}, {_VF}", record_prefix="")
+ACTIVE_ALARMS = _table("activealarms", "di ei; r a", unset=f"{_IR}, {_VF}", record_prefix="")
+TIMETRACE = _table(
+    "timetrace",
+    "i; t u",
+    "i text, t timestamp, u timeuuid, a alarmid, d int, e int, na boolean, p int, s int, st int, x text",
+    unset=f"ss list<int>, ta list<alarmid>, ts int, tt{_IR}, tt{_VF}",
+    record_prefix="tt",
+)
+INFO = _table("info", "r; a", unset=_VF, record_prefix="")
+INFOTRACE = _table("infotrace", "tti; at a", "tti text", unset=_VF, record_prefix="")
+ELEMENT_DATA = _table("elementdata", "d e; p i", "d int, e int, p int, i text, v text, vu text")
+DATA = _table(
+    "data",
+    "d ei p i w; t u",
+    "d int, ei int, p int, i text, w int, t timestamp, u timeuuid, e int, s int, v double, vd text",
+    unset="m double, md text, x double, xd text",
+)
+DATA_POINTS = _table("datapoints", "d e; p w i", "d int, e int, p int, w int, i text")
+
+# Ours, and like DataMiner's a function of the journal.
+OPEN_TREES = _table("open_trees", "shard; root", "shard int, root text, alarm text, due timestamp, summary text")
+CLOSED_TREES = _table("closed_trees", "day shard; root", "day int, shard int, root text, alarm text, summary text")
+ONSETS = _table(
+    "onsets", "day; time root trait", "day int, time timestamp, root text, trait text, alarm text, subject text"
+)
+
+# The truth.
+JOURNAL = _table(
+    "journal",
+    "alarm; revision",
+    "alarm text, revision int, stamp bigint, expires timestamp, follows timestamp, arrivals text, prior text,"
+    "observations text",
+)
+HEADS = _table(
+    "heads", "shard; alarm", "shard int, alarm text, revision int, stamp bigint, expires timestamp, state text"
+)
+REGISTRY = _table("registry", "shard; id", "shard int, id int, key text")
+
+# Shared by many alarms; the row with the latest event time wins.
+NAMES = _table(
+    "names", "shard; folded id", "shard int, folded text, id int, name text, type text, service boolean, seen timestamp"
+)
+
+# Outside the promise.
+REJECTS = _table(
+    "rejects", "shard; id", "shard int, id text, noted timestamp, arrived bigint, origin text, cause text, content blob"
+)
+NOTES = _table("notes", "topic; name", "topic text, name text, value text")
+
+FOLDED = [
+    ALARM,
+    ACTIVE_ALARMS,
+    TIMETRACE,
+    INFO,
+    INFOTRACE,
+    ELEMENT_DATA,
+    DATA,
+    DATA_POINTS,
+    OPEN_TREES,
+    CLOSED_TREES,
+    ONSETS,
+]

@@ -1,0 +1,173 @@
+"""One episode of an alarm, and the records that it leaves."""
+
+from dataclasses import dataclass, field, replace
+from enum import IntEnum, StrEnum
+
+from bridge.core.model import Description, Entity, Link, Position, Reading, Severity
+from bridge.core.periods import DAY
+
+MAX_AGE = 30 * DAY
+SYSTEM = "System"
+
+
+class RecordType(IntEnum):
+    NEW_ALARM = 10
+    CLEARED = 11
+    ACKNOWLEDGED = 19
+    RELEASED = 21
+    COMMENT_ADDED = 22
+    MASKED = 25
+    UNMASKED = 27
+    DROPPED_FROM_CRITICAL = 31
+    DROPPED_FROM_MAJOR = 32
+    DROPPED_FROM_MINOR = 33
+    ESCALATED_FROM_WARNING = 35
+    ESCALATED_FROM_MINOR = 36
+    ESCALATED_FROM_MAJOR = 37
+    SERVICE_IMPACT_CHANGED = 40
+    VALUE_CHANGED = 41
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+
+class Status(IntEnum):
+    CLEARED = 11
+    OPEN = 12
+    MASKED = 25
+
+
+class UserStatus(IntEnum):
+    NOT_ASSIGNED = 18
+    ACKNOWLEDGED = 19
+    UNRESOLVED = 21
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    CLEARED = "cleared"
+    QUIET = "quiet"
+    EXPIRED = "expired"
+    TOO_OLD = "too old"
+
+    @property
+    def confirmed(self) -> bool:
+        return self in (Ending.FINISHED, Ending.CLEARED)
+
+
+@dataclass
+class Root:
+    id: int
+    position: Position
+    arrived: int
+
+    @property
+    def time(self) -> int:
+        return self.position[0]
+
+
+@dataclass
+class Record:
+    root: Root
+    number: int
+    time: int
+    arrived: int
+    type: RecordType
+    severity: Severity
+    status: Status
+    user_status: UserStatus
+    user: str
+    note: str
+    reading: Reading
+    about: Description
+    services: list[Entity]
+    links: list[Link]
+
+
+@dataclass
+class Reason:
+    """What a tree remembers of one reason."""
+
+    severity: Severity
+    reading: Reading
+    last_seen: int
+    count: int
+    quiet_after: int | None
+    expire_after: int
+
+
+Phase = tuple[int, Severity, str | None, bool, str]
+"""How a tree stood from a time onwards: time, severity, owner, masked, value."""
+
+
+@dataclass
+class Tree:
+    root: Root
+    latest: Description
+    last_raise: Position
+    silent_since: int = 0
+    alerts: int = 0
+    reasons: dict[str, Reason] = field(default_factory=dict)
+    # A dictionary, not a set, so that the state is plain JSON.
+    event_ids: dict[str, bool] = field(default_factory=dict)
+    services: dict[str, Entity] = field(default_factory=dict)
+    links: dict[str, tuple[Link, int]] = field(default_factory=dict)
+    traits: dict[str, int] = field(default_factory=dict)
+    phases: list[Phase] = field(default_factory=list)
+    owner: str | None = None
+    user_status: UserStatus = UserStatus.NOT_ASSIGNED
+    masked: bool = False
+    comment: str = ""
+    last_action: int = 0
+    newest: Record | None = None
+    ended: int | None = None
+    ending: Ending | None = None
+
+    def copy(self) -> "Tree":
+        return replace(
+            self,
+            reasons=self.reasons.copy(),
+            event_ids=self.event_ids.copy(),
+            services=self.services.copy(),
+            links=self.links.copy(),
+            traits=self.traits.copy(),
+            phases=self.phases.copy(),
+        )
+
+    def leading(self) -> tuple[str, Reason]:
+        """The worst reason; among equals, the one seen first."""
+        return min(self.reasons.items(), key=lambda item: item[1].severity)
+
+    def timed_end(self) -> tuple[int, Ending]:
+        """When and how the tree ends if nothing more is heard."""
+        reasons = self.reasons.values()
+        ends = [
+            (self.silent_since + max(reason.expire_after for reason in reasons), Ending.EXPIRED),
+            (self.root.time + MAX_AGE, Ending.TOO_OLD),
+        ]
+        # Only a rule that has been seen to repeat can be trusted to mean something by its silence.
+        quiet = [reason.quiet_after for reason in reasons if reason.quiet_after]
+        if len(quiet) == len(reasons) and any(reason.count > 1 for reason in reasons):
+            ends.append((self.silent_since + max(quiet), Ending.QUIET))
+        return min(ends)
+
+
+@dataclass
+class State:
+    """All that the fold carries from one observation of an alarm to the next."""
+
+    position: Position = (0, 0, "")
+    tree: Tree | None = None
+    finished: int | None = None
+    masked_until: int | None = None
+    last_notice: int | None = None
+    value: tuple[int, str] | None = None
+    last_point: int | None = None
+
+    def due(self) -> int | None:
+        """When the clock next changes this alarm."""
+        if self.tree is None:
+            return None
+        end, _ = self.tree.timed_end()
+        return min(end, self.masked_until or end)
