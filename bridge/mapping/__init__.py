@@ -1,0 +1,1 @@
+"""From a Dataphin message to observations."""

@@ -1,0 +1,148 @@
+"""Reads one message: drops the recipient's details, and brings every spelling of an alert to one form."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any
+
+import orjson
+
+from bridge.mapping.times import canonical_date, canonical_time, read_seconds
+
+MAX_BYTES = 1024 * 1024
+MAX_DEPTH = 32
+TOO_LARGE = "the message is over 1 MiB"
+_TOO_DEEP = f"the message is nested over {MAX_DEPTH} deep"
+
+Fields = dict[str, Any]
+Aliases = Mapping[str, Sequence[str]]
+
+# Numbers stay text: ids pass 2^53, and 12345 is the same id as "12345". orjson can do neither this, nor read the lone
+# surrogate that is left when Dataphin cuts a text in the middle of an emoji.
+_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).decode
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Unreadable(Exception):
+    """A message that is not an alert. The text names the cause and quotes none of the message."""
+
+
+@dataclass
+class Alert:
+    """All that is kept of a message."""
+
+    message_type: str
+    receiver_message: str
+    message_metadata: Fields
+
+    def json(self) -> bytes:
+        return orjson.dumps(vars(self), option=orjson.OPT_SORT_KEYS)
+
+
+def parse(content: bytes) -> Any:
+    if len(content) > MAX_BYTES:
+        raise Unreadable(TOO_LARGE)
+    try:
+        return _decode(content.decode(json.detect_encoding(content)))
+    except UnicodeDecodeError:
+        raise Unreadable("the message is not UTF-8 text") from None
+    except json.JSONDecodeError as error:
+        raise Unreadable(f"the message is not JSON: {error.msg} (character {error.pos + 1})") from None
+    except RecursionError:
+        raise Unreadable(_TOO_DEEP) from None
+
+
+def renamed(fields: Fields, aliases: Aliases) -> Fields:
+    """`fields` with each alias under its usual name, unless that is present too."""
+    for name, others in aliases.items():
+        for other in others:
+            if other in fields and fields.get(name) in (None, ""):
+                fields = {name if key == other else key: value for key, value in fields.items() if key != name}
+    return fields
+
+
+def open_envelope(content: bytes, aliases: Aliases, zone: tzinfo) -> tuple[Alert, int | None]:
+    """The alert in a message, and its `received_at`."""
+    body = parse(content)
+    if not isinstance(body, dict):
+        raise Unreadable("the message is not a JSON object")
+    body = renamed(body, aliases)
+    message_type = _clean(body.get("message_type"), 2, zone)
+    if not isinstance(message_type, str):
+        raise Unreadable("the message has no message_type")
+    for extra in body.values():
+        if isinstance(extra, dict | list) and extra is not body.get("message_metadata"):
+            _clean(extra, 2, zone)  # Only to hold the unused fields to the same depth.
+    text = _clean(body.get("receiver_message"), 2, zone) or ""
+    metadata = _clean(_unquoted(body.get("message_metadata")), 2, zone) or {}
+    alert = Alert(
+        message_type.upper(),
+        text if isinstance(text, str) else orjson.dumps(text, option=orjson.OPT_SORT_KEYS).decode(),
+        metadata if isinstance(metadata, dict) else {"message_metadata": metadata},
+    )
+    return alert, read_seconds(body.get("received_at"), zone)
+
+
+def _unquoted(value: Any) -> Any:
+    """JSON that was sent inside a string."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        try:
+            return _decode(value)
+        except json.JSONDecodeError:
+            return without_recipient_text(value)
+        except RecursionError:
+            raise Unreadable(_TOO_DEEP) from None
+    return None if value == "null" else value
+
+
+_SPELLINGS: dict[str, Callable[[str, tzinfo], Any]] = {
+    "reason": lambda text, _: text.upper(),
+    "threshold": lambda text, _: [text],
+    "notify_time": canonical_time,
+    "due_time": canonical_time,
+    "execute_start_time": canonical_time,
+    "bizdate": canonical_date,
+    "baseline_bizdate": canonical_date,
+}
+
+
+def _clean(value: Any, depth: int, zone: tzinfo) -> Any:
+    """Text, lists and objects only, with nothing empty in them; None if nothing is left."""
+    if isinstance(value, str):
+        return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).strip() or None
+    if not isinstance(value, dict | list):
+        return None if value is None else json.dumps(value)
+    if depth > MAX_DEPTH:
+        raise Unreadable(_TOO_DEEP)
+    if isinstance(value, list):
+        return [cleaned for item in value if (cleaned := _clean(item, depth + 1, zone))] or None
+    fields = {}
+    for key, item in value.items():
+        name = "threshold" if key == "threshhold" else key if key.isascii() else _SURROGATE.sub("\ufffd", key)
+        cleaned = _clean(_unquoted(item) if name in ("events", "threshold") else item, depth + 1, zone)
+        if cleaned and not _is_recipient(name):
+            spell = _SPELLINGS.get(name)
+            fields[name] = spell(cleaned, zone) if spell and isinstance(cleaned, str) else cleaned
+    return fields or None
+
+
+def _is_recipient(name: str) -> bool:
+    return name[:9].lower() == "receiver_" and name.lower() != "receiver_message"
+
+
+def without_recipient_text(text: str, aliases: Aliases | None = None) -> str:
+    """Blanks recipient fields in text that need not be whole JSON, whether plain, quoted again, or a form."""
+    others = [re.escape(other) for name, keys in (aliases or {}).items() if _is_recipient(name) for other in keys]
+    names = "|".join([r"receiver_(?!message\b)\w{1,64}", *others])
+    value = r"""\\"(?:[^\\]|\\[^"])*+(?:\\")?|"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\[[^\]]*+\]?|\{[^}]*+\}?|[^,&}\s]*+"""
+    return re.sub(rf"""(?i)\b({names})(\\?["']?\s*+[:=]\s*+)(?:{value})""", r"\1\2null", text)
+
+
+def without_recipient(content: bytes, aliases: Aliases) -> bytes:
+    """What may be kept of a message that was rejected."""
+    content = content[:MAX_BYTES]
+    encoding = json.detect_encoding(content)
+    text = content.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
+    return without_recipient_text(text, aliases).encode("utf-8", "surrogateescape")[:MAX_BYTES]

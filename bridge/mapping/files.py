@@ -1,0 +1,145 @@
+"""Splits a file into messages, without holding it in memory and without giving up at a broken one."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import orjson
+
+from bridge.core.errors import BridgeError
+from bridge.mapping.envelope import MAX_BYTES
+
+# A line of `kcat -J` or of an export quotes its message, and so can be several times the size.
+_LONGEST = 8 * MAX_BYTES
+_TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{},]|[^\s"\[\]{},]++')
+_UNDECODED = re.compile("[\udc80-\udcff\0]")
+
+
+@dataclass
+class Message:
+    content: bytes
+    origin: str
+    timestamp: int | None = None
+
+
+def read_messages(file: io.BufferedReader, name: str) -> Iterator[Message]:
+    """Takes JSON Lines, arrays, pretty-printed objects and `kcat -J` output, in UTF-8, UTF-16 or UTF-32."""
+    text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="surrogateescape")
+    for line, value in _values(_pieces(text, name)):
+        yield _unwrapped(Message(value.encode(), f"{name}:{line}"))
+
+
+def _pieces(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, str]]:
+    """Lines with their numbers. A very long one, such as a whole array, comes in several pieces."""
+    line = 1
+    advice = "is not UTF-8 or UTF-16 text. Convert the file first, for example: iconv -f GBK -t UTF-8"
+    try:
+        while piece := text.readline(_LONGEST):
+            if _UNDECODED.search(piece):
+                raise BridgeError(f"{name}, line {line}, {advice}")
+            yield line, piece.removeprefix("\ufeff")
+            line += piece.endswith("\n")
+    except UnicodeError:
+        raise BridgeError(f"{name} {advice}") from None
+
+
+def _values(pieces: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    splitter = _Splitter()
+    for line, piece in pieces:
+        yield from splitter.feed(line, piece)
+    yield from splitter.close()
+
+
+class _Splitter:
+    """Finds where each value starts and ends by its brackets alone; whether it is JSON is the envelope's business."""
+
+    def __init__(self) -> None:
+        self._array_line: int | None = None
+        self._held: str | None = None
+        self._line = 0
+        self._depth = 0
+        self._bracketed = False
+        self._unscanned = ""
+        self._at_line_start = True
+
+    def feed(self, line: int, piece: str) -> Iterator[tuple[int, str]]:
+        at_line_start, self._at_line_start = self._at_line_start, piece.endswith("\n")
+        if at_line_start and piece.startswith('{"') and self._array_line is None:
+            if self._held is not None and not self._held.startswith("{\n"):
+                yield self._take("")  # The line before was cut off; this one must not suffer for it.
+            if self._held is None and _is_json(piece):
+                yield line, piece.rstrip()
+                return
+        yield from self._scan(line, self._unscanned + piece, more=len(piece) == _LONGEST and not self._at_line_start)
+
+    def _scan(self, line: int, text: str, *, more: bool) -> Iterator[tuple[int, str]]:
+        start, end, self._unscanned = 0, len(text), ""
+        for match in _TOKEN.finditer(text):
+            token = match[0]
+            if more and token[0] == '"' and match.end() >= len(text) - 1:
+                # A string that goes on in the next piece. Past the size limit only its last escape still matters.
+                end, rest = match.start(), text[match.start() :]
+                self._unscanned = rest if len(rest) < _LONGEST else '"' + "_" * MAX_BYTES + text[match.end() :]
+                break
+            if self._depth == 0 and self._array_line is not None and token in (",", "]"):
+                if self._held is not None:
+                    yield self._take(text[start : match.start()])
+                self._array_line = self._array_line if token == "," else None
+                continue
+            if self._held is None:
+                if token == "[" and self._array_line is None and _opens_array(text, match.end()):
+                    self._array_line = line
+                    continue
+                if token == ",":
+                    continue
+                start, self._held, self._line = match.start(), "", line
+                self._bracketed = token == "{" or (token == "[" and self._array_line is not None)
+            if token in ("{", "[") and self._bracketed:
+                self._depth += 1
+            elif token in ("}", "]") and self._depth:
+                self._depth -= 1
+                if self._depth == 0:
+                    yield self._take(text[start : match.end()])
+        if self._held is not None:
+            if self._depth == 0 and not more:
+                yield self._take(text[start:end])
+            elif len(self._held) <= MAX_BYTES:
+                self._held += text[start:end]
+
+    def _take(self, last: str) -> tuple[int, str]:
+        value, self._held, self._depth = f"{self._held}{last}".rstrip(), None, 0
+        return self._line, value
+
+    def close(self) -> Iterator[tuple[int, str]]:
+        if self._held is not None:
+            yield self._take("")
+        elif self._array_line is not None:
+            yield self._array_line, "["  # The file was cut off between two alerts, which is worth a reject.
+
+
+def _opens_array(text: str, position: int) -> bool:
+    """False for a log line such as `[INFO] started`."""
+    following = _TOKEN.search(text, position)
+    return following is None or following[0][0] in '{]"'
+
+
+def _is_json(line: str) -> bool:
+    try:
+        orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return False
+    return True
+
+
+def _unwrapped(message: Message) -> Message:
+    """The payload and Kafka timestamp, if this is a record as `kcat -J` prints it."""
+    if b'"payload"' not in message.content or not _is_json(message.content.decode()):
+        return message
+    match orjson.loads(message.content):
+        case {"topic": str(), "offset": int(), "payload": payload} as record:
+            content = payload.encode() if isinstance(payload, str) else orjson.dumps(payload)
+            stamp = record.get("ts")
+            return Message(content, message.origin, stamp // 1000 if isinstance(stamp, int) and stamp > 0 else None)
+    return message

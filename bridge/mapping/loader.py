@@ -1,0 +1,90 @@
+"""Loads the default mappings and lays a user's folder over them."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from bridge.mapping.schema import EnvelopeMapping, TypeMapping
+from bridge.mapping.source import MappingError, Source, Steps
+
+DEFAULTS = Path(__file__).parent.parent / "mappings"
+
+
+@dataclass
+class Mappings:
+    envelope: dict[str, list[str]] = field(default_factory=dict)
+    types: dict[str, TypeMapping] = field(default_factory=dict)
+    sources: dict[str, Source] = field(default_factory=dict)
+
+    def addressing(self) -> dict[str, str]:
+        """For each rule, the part that decides which alarm an alert belongs to."""
+        rules: dict[str, list[Any]] = {}
+        for name, mapping in self.types.items():
+            if notice := mapping.notice:
+                rules[name] = [notice.element.type, notice.element.key.texts, notice.parameter.id]
+            for alarm in mapping.alarms:
+                for reason, rule in alarm.reasons.items():
+                    parameter, index = rule.parameter or alarm.parameter, alarm.index and alarm.index.texts
+                    rules[f"{name} {reason}"] = [alarm.element.type, alarm.element.key.texts, parameter.id, index]
+        return {rule: json.dumps(address) for rule, address in rules.items()}
+
+
+def load_mappings(folder: Path | None = None) -> Mappings:
+    mappings = Mappings()
+    for layer in [DEFAULTS, folder] if folder else [DEFAULTS]:
+        _load_folder(layer, mappings)
+    return mappings
+
+
+def _load_folder(folder: Path, mappings: Mappings) -> None:
+    paths = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in (".yaml", ".yml"))
+    if not paths:
+        raise MappingError(f"{folder} is not a folder with .yaml files in it")
+    taken: dict[str, Path] = {}
+    for source in map(Source.read, paths):
+        name = str(source.document.get("message_type", "envelope")).strip().upper()
+        if taken.setdefault(name, source.path) != source.path:
+            raise MappingError(f"{source.place('message_type')}: {name} is also mapped in {taken[name]}")
+        if "envelope" in source.document:
+            mappings.envelope = source.validated(EnvelopeMapping).envelope
+            continue
+        if default := mappings.sources.get(name):
+            _overlay(source, default.document)
+        mappings.types[name], mappings.sources[name] = source.validated(TypeMapping), source
+
+
+def _overlay(source: Source, default: dict[str, Any]) -> None:
+    """Fills in from the default whatever the user's file leaves out, so that a short file loses no reason."""
+    own, alarms = source.document.get("alarms"), list(default.get("alarms", []))
+    source.document = _merged(default | {"examples": []}, source.document)
+    if not isinstance(own, list):
+        return
+    moved = {}
+    for number, alarm in enumerate(own):
+        moved[number] = target = _counterpart(alarm, alarms)
+        alarms[target : target + 1] = [_merged(alarms[target], alarm) if target < len(alarms) else alarm]
+    source.document["alarms"] = alarms
+
+    def renumbered(steps: Steps) -> Steps:
+        return ("alarms", moved[int(steps[1])], *steps[2:]) if steps[:1] == ("alarms",) and steps[1:] else steps
+
+    source.lines = {renumbered(steps): line for steps, line in source.lines.items()}
+
+
+def _counterpart(alarm: Any, alarms: list[Any]) -> int:
+    """The alarm that has one of the same reasons; else the first if this names no element; else a new one."""
+    if not isinstance(alarm, dict):
+        return len(alarms)
+    if isinstance(alarm.get("reasons"), dict):
+        alarm["reasons"] = {reason.strip().upper(): rule for reason, rule in alarm["reasons"].items()}
+        for number, other in enumerate(alarms):
+            if isinstance(other, dict) and alarm["reasons"].keys() & set(other.get("reasons", ())):
+                return number
+    return len(alarms) if "element" in alarm else 0
+
+
+def _merged(default: Any, own: Any) -> Any:
+    if isinstance(default, dict) and isinstance(own, dict):
+        return default | {key: _merged(default.get(key), value) for key, value in own.items()}
+    return own

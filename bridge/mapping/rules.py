@@ -1,0 +1,162 @@
+"""Applies a mapping's rules to one event."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from bridge.core.ids import digest
+from bridge.core.model import PROJECT, Address, Description, Entity, Kind, Link, Reading, Report, Role, Severity
+from bridge.core.periods import HOUR
+from bridge.core.text import MESSAGE_LENGTH, NAME_LENGTH, VALUE_LENGTH, bounded_key, shorten
+from bridge.mapping.readings import describe_fields, read_value
+from bridge.mapping.schema import AlarmRule, EntityRule, LinkRule, Parameter, ReasonRule, TypeMapping
+from bridge.mapping.templates import Template
+
+_UNMAPPED = Parameter(id=900, name="Unmapped alert")
+_STRAY_FINISH = Parameter(id=901, name="Finish of an unnamed run")
+_UNMAPPED_LIFE = 26 * HOUR
+_UNKNOWN_REASON = ReasonRule.model_validate({"severity": "minor", "reopens": True})
+
+
+class Event(NamedTuple):
+    """An alert, or one of a baseline message's events. `alert` is its JSON."""
+
+    message_type: str
+    message: str
+    fields: Mapping[str, str]
+    alert: str
+
+
+def map_event(event: Event, mapping: TypeMapping | None) -> tuple[Kind, Report]:
+    """Never fails: what no rule can place becomes a Minor alarm on an element named after the message type."""
+    if mapping is None:
+        return Kind.RAISE, _unmapped(event, known=False)
+    if mapping.notice:
+        element = _entity(mapping.notice.element, event.fields) or _type_element(event)
+        return Kind.NOTICE, _notice(event, element, mapping.notice.parameter)
+    code = event.fields.get("reason", "")
+    candidates = [rule for rule in mapping.alarms if code in rule.reasons]
+    reason = candidates[0].reasons[code] if candidates else _UNKNOWN_REASON
+    for rule in candidates or mapping.alarms:
+        parameter = reason.parameter or rule.parameter
+        if address := _address(rule.element, parameter.id, rule.index, event.fields):
+            return Kind.FINISH if reason.clears else Kind.RAISE, _report(event, rule, reason, address, parameter.name)
+    if reason.clears:
+        return Kind.NOTICE, _notice(event, _type_element(event), _STRAY_FINISH)
+    return Kind.RAISE, _unmapped(event, known=bool(candidates))
+
+
+def _report(event: Event, rule: AlarmRule, reason: ReasonRule, address: Address, parameter_name: str) -> Report:
+    fields = event.fields
+    for override in reason.overrides:
+        if all(_matches(fields.get(name, ""), wanted) for name, wanted in override.when.items()):
+            reason = reason.model_copy(update=override.model_dump(exclude={"when"}, exclude_none=True))
+    return Report(
+        about=_describe(
+            event,
+            address,
+            parameter_name,
+            index_name=_text(rule.index_name, fields) or address.index,
+            key_point=_text(rule.key_point, fields),
+            runbook=shorten(reason.runbook or rule.runbook, MESSAGE_LENGTH),
+            subject=bounded_key((rule.subject and rule.subject.render(fields)) or ""),
+        ),
+        severity=reason.severity or Severity.NORMAL,
+        reading=read_value(fields, _text(reason.value, fields), reason.unit),
+        event_id=bounded_key(fields.get("event_id", "")),
+        services=[service for each in rule.services if (service := _entity(each, fields, "service"))],
+        links=[*_links(Role.CAUSE, rule.causes, fields), *_links(Role.EFFECT, rule.effects, fields)],
+        traits=rule.traits if reason.traits is None else reason.traits,
+        known=reason is not _UNKNOWN_REASON,
+        reopens=reason.reopens,
+        quiet_after=reason.quiet_after or rule.quiet_after,
+        expire_after=reason.expire_after or rule.expire_after,
+        alert=event.alert,
+    )
+
+
+def _matches(value: str, wanted: list[str]) -> bool:
+    return any(value.casefold() == each.casefold() for each in wanted)
+
+
+def _unmapped(event: Event, *, known: bool) -> Report:
+    fields = event.fields
+    index = bounded_key(fields.get("event_id", "")) or digest(event.alert.encode())
+    project = fields.get("project_name")
+    return Report(
+        about=_describe(event, Address(_type_element(event), _UNMAPPED.id, index), _UNMAPPED.name, index_name=index),
+        severity=Severity.MINOR,
+        reading=read_value(fields, None if "reason" in fields else event.message or event.message_type, ""),
+        event_id="",
+        services=[_named("service", PROJECT, project, project)] if project else [],
+        links=[],
+        traits=[],
+        known=known,
+        reopens=True,
+        quiet_after=None,
+        expire_after=_UNMAPPED_LIFE,
+        alert=event.alert,
+    )
+
+
+def _notice(event: Event, element: Entity, parameter: Parameter) -> Report:
+    text = shorten(event.message, VALUE_LENGTH)
+    return replace(
+        _unmapped(event, known=True),
+        about=_describe(event, Address(element, parameter.id, digest(event.alert.encode())), parameter.name),
+        severity=Severity.INFORMATION,
+        reading=Reading(text, text),
+    )
+
+
+def _describe(
+    event: Event,
+    address: Address,
+    parameter_name: str,
+    *,
+    index_name: str = "",
+    key_point: str = "",
+    runbook: str = "",
+    subject: str = "",
+) -> Description:
+    properties, urls = describe_fields(event.fields)
+    return Description(
+        address=address,
+        parameter_name=parameter_name,
+        index_name=index_name,
+        message_type=bounded_key(event.message_type),
+        reason=bounded_key(event.fields.get("reason", "")),
+        message=shorten(event.message, MESSAGE_LENGTH),
+        key_point=key_point,
+        runbook=runbook,
+        subject=subject,
+        properties=properties,
+        urls=urls,
+    )
+
+
+def _text(template: Template | None, fields: Mapping[str, str]) -> str:
+    return shorten((template and template.render(fields)) or "", VALUE_LENGTH)
+
+
+def _named(namespace: str, entity_type: str, key: str, name: str) -> Entity:
+    return Entity(bounded_key(f"{namespace}/{entity_type}/{key}"), entity_type, shorten(name, NAME_LENGTH))
+
+
+def _type_element(event: Event) -> Entity:
+    return _named("element", "Message type", event.message_type, event.message_type)
+
+
+def _entity(rule: EntityRule, fields: Mapping[str, str], namespace: str = "element") -> Entity | None:
+    key = rule.key.render_key(fields)
+    return _named(namespace, rule.type, key, (rule.name and rule.name.render(fields)) or key) if key else None
+
+
+def _address(rule: EntityRule, parameter: int, index: Template | None, fields: Mapping[str, str]) -> Address | None:
+    element, row = _entity(rule, fields), index.render_key(fields) if index else ""
+    return None if element is None or row is None else Address(element, parameter, bounded_key(row))
+
+
+def _links(role: Role, rules: list[LinkRule], fields: Mapping[str, str]) -> list[Link]:
+    addresses = (_address(rule.element, rule.parameter, rule.index, fields) for rule in rules)
+    return [Link(role, address) for address in addresses if address]

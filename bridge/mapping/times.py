@@ -1,0 +1,37 @@
+"""Each way that Dataphin spells a time."""
+
+import re
+from datetime import date, datetime, tzinfo
+
+_EPOCH = re.compile(r"([0-9]{10})([0-9]{3})?(\.[0-9]*)?")
+_DATE_LENGTH = len("2024-11-05")
+
+
+def read_time(text: str, zone: tzinfo) -> datetime | None:
+    """A time in `zone`, to the second; None if `text` is not one. Zoneless text is taken to be in `zone`."""
+    try:
+        if epoch := _EPOCH.fullmatch(text):
+            return datetime.fromtimestamp(int(epoch[1]), zone)
+        if len(text) <= _DATE_LENGTH:
+            return None
+        time = datetime.fromisoformat(text.replace("/", "-").upper()).replace(microsecond=0)
+        return time.astimezone(zone) if time.tzinfo else time.replace(tzinfo=zone)
+    except (ValueError, OverflowError):
+        return None
+
+
+def read_seconds(text: object, zone: tzinfo) -> int | None:
+    time = read_time(text.strip(), zone) if isinstance(text, str) else None
+    return int(time.timestamp()) if time else None
+
+
+def canonical_time(text: str, zone: tzinfo) -> str:
+    time = read_time(text, zone)
+    return time.isoformat(" ") if time else text
+
+
+def canonical_date(text: str, zone: tzinfo) -> str:
+    try:
+        return (read_time(text, zone) or date.fromisoformat(text.replace("/", "-"))).strftime("%Y-%m-%d")
+    except ValueError:
+        return text

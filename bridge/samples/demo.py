@@ -1,0 +1,65 @@
+"""The night that `demo` shows: a handful of stories, each as noisy as Dataphin would tell it."""
+
+from collections.abc import Iterator
+
+from bridge.core.periods import DAY, MINUTE
+from bridge.samples import alerts
+from bridge.samples.alerts import Json
+
+
+def demo_night(now: int) -> list[Json]:
+    run = alerts.local(now - DAY)[:10].replace("-", "")
+    stories = (_bad_orders, _lost_source, _slow_clicks, _background)
+    sent = [alerts.copy_for(n, alert) for story in stories for alert in story(now, run) for n in (1, 2, 3)]
+    return sorted(sent, key=lambda alert: alert["received_at"])
+
+
+def _every(minutes: int, now: int, first: int, last: int = 0) -> range:
+    """Times from `first` minutes ago to `last` minutes ago."""
+    return range(now - first * MINUTE, now - last * MINUTE + 1, minutes * MINUTE)
+
+
+def _bad_orders(now: int, run: str) -> Iterator[Json]:
+    """A strong quality rule fails a task, and two baselines suffer."""
+
+    def events(reason: str, *names: str) -> list[Json]:
+        return [alerts.baseline_event(reason, name, "dwd_orders", run, "trade") for name in names]
+
+    yield alerts.quality(now - 96 * MINUTE, "COLUMN", "dwd_orders", project="trade")
+    yield from (alerts.batch(time, "ERROR", "dwd_orders", run, "trade") for time in _every(10, now, 95))
+    yield alerts.baseline(now - 94 * MINUTE, *events("TASK_ERROR", "finance_daily", "销售日报"))
+    for time in _every(15, now, 80, 40):
+        yield alerts.baseline(time, *events("EARLY_WARNING", "finance_daily", "销售日报"))
+    yield from (alerts.baseline(time, *events("BROKEN_LINE", "finance_daily")) for time in _every(15, now, 32))
+
+
+def _lost_source(now: int, run: str) -> Iterator[Json]:
+    """A data source goes away and twelve imports fail. Most have been rerun since."""
+    rule: Json = {"object_id": "crm_mysql", "rule_name": "Connectivity", "detail_object_id": None}
+    yield alerts.quality(now - 201 * MINUTE, "DATA_SOURCE", "crm_mysql", quality_index="Connection refused", **rule)
+    tables = "accounts contacts leads deals visits tickets quotes regions tags notes calls teams"
+    for number, table in enumerate(tables.split()):
+        start, mended = 200 - number // 2, 150 - 5 * number if number > 2 else 0
+        yield from (alerts.batch(time, "ERROR", f"crm_{table}", run) for time in _every(30, now, start, mended))
+        if mended:
+            yield alerts.batch(now - (mended - 1) * MINUTE, "FINISH", f"crm_{table}", run)
+
+
+def _slow_clicks(now: int, run: str) -> Iterator[Json]:
+    """A stream falls behind, then its checkpoints fail."""
+    for step, time in enumerate(_every(5, now, 72)):
+        yield alerts.stream(time, "BIZ_DELAY", "clickstream", str(320 + 31 * step + 45 * (step % 3)))
+    for step, time in enumerate(_every(5, now, 24)):
+        yield alerts.stream(time, "CHECKPOINT_FAILURE", "clickstream", str(4 + step), threshold=[3])
+
+
+def _background(now: int, run: str) -> Iterator[Json]:
+    for step, time in enumerate(_every(5, now, 41, 5)):
+        yield alerts.api(time, "AVG_RESPONSE", "get_stock_level", f"{6.2 + step % 4 * 1.7:.1f}")
+    yield from (alerts.api(time, "ERROR_RATE", "list_coupons", "7.5") for time in _every(5, now, 400, 370))
+    yield alerts.quality(now - 260 * MINUTE, "TABLE", "dim_shop", "弱规则", "trade")
+    yield alerts.batch(now - 330 * MINUTE, "TIME_OUT", "ads_user_profile", run, "growth")
+    yield alerts.batch(now - 300 * MINUTE, "UNDONE", "ads_user_profile", run, "growth")
+    yield alerts.batch(now - 270 * MINUTE, "FINISH", "ads_user_profile", run, "growth")
+    yield alerts.notice(now - 180 * MINUTE, "PERMISSION", "Access to trade.dwd_orders was approved.")
+    yield alerts.notice(now - 60 * MINUTE, "TENANT", "租户配置已更新")
