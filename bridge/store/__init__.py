@@ -1,0 +1,1 @@
+"""One narrow interface over Cassandra and SQLite."""

@@ -1,0 +1,66 @@
+"""The interface that both stores offer. tests/test_stores.py is its contract."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Any
+
+from bridge.core.rows import Change
+from bridge.core.tables import Row, Table, Values
+
+Stored = dict[str, Any]
+"""A row as read: times are whole seconds, user-defined types are tuples."""
+
+
+class Store(ABC):
+    """Any method may raise `Unavailable`. Expired rows are never returned."""
+
+    label: str
+    """Names the store in messages; it holds no secret."""
+
+    @abstractmethod
+    async def create(self) -> None:
+        """Creates whatever is missing."""
+
+    @abstractmethod
+    async def exists(self) -> bool: ...
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    @abstractmethod
+    async def read(
+        self,
+        table: Table,
+        partition: Values,
+        *,
+        start: Values = (),
+        stop: Values = (),
+        descending: bool = False,
+        limit: int | None = None,
+        columns: Sequence[str] = (),
+    ) -> list[Stored]:
+        """Rows of one partition in key order, from `start` up to but not including `stop` (both key prefixes)."""
+
+    @abstractmethod
+    async def pick(self, table: Table, partition: Values, keys: Sequence[Any]) -> list[Stored]:
+        """Rows of one partition whose first clustering column is among `keys`."""
+
+    @abstractmethod
+    def scan(self, table: Table, columns: Sequence[str] = ()) -> AsyncIterator[Stored]:
+        """Every row, in no order. For upkeep only."""
+
+    @abstractmethod
+    async def insert_new(self, rows: Sequence[Row]) -> bool:
+        """Inserts rows of one partition if none of them exists. Of two writers that race, one gets True."""
+
+    @abstractmethod
+    async def write(self, changes: Sequence[Change], deadline: float | None = None) -> None:
+        """Returns once all are durable. After an error any of them may have landed. Sends none after `deadline`."""
+
+    def transaction(self) -> AbstractAsyncContextManager[Any]:
+        """Makes the writes inside atomic and exclusive, in a store that has no tombstones to order them by."""
+        return nullcontext()
+
+    async def purge(self) -> None:  # noqa: B027
+        """Frees the space of expired rows, in a store that does not do so by itself."""

@@ -1,0 +1,144 @@
+"""cassandra-driver on asyncio, with the defaults that the promise needs."""
+
+import asyncio
+import ssl
+from dataclasses import dataclass, field
+from typing import Any
+
+from cassandra import (
+    AuthenticationFailed,
+    ConsistencyLevel,
+    CoordinationFailure,
+    OperationTimedOut,
+    Timeout,
+    Unauthorized,
+)
+from cassandra import Unavailable as TooFewReplicas
+from cassandra.auth import PlainTextAuthProvider
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, NoHostAvailable
+from cassandra.connection import ConnectionException, DefaultEndPoint
+from cassandra.policies import (
+    ConstantReconnectionPolicy,
+    DCAwareRoundRobinPolicy,
+    FallthroughRetryPolicy,
+    TokenAwarePolicy,
+)
+from cassandra.protocol import ErrorMessage, SyntaxException
+from cassandra.query import dict_factory
+
+from bridge.core.errors import BridgeError, Unavailable
+
+# The driver blocks when it runs out of stream ids, and a full socket fails the request.
+IN_FLIGHT = 64
+_TRANSIENT = (NoHostAvailable, OperationTimedOut, Timeout, TooFewReplicas, CoordinationFailure, ConnectionException)
+
+
+@dataclass
+class Access:
+    """How to reach a cluster."""
+
+    hosts: list[tuple[str, int]]
+    datacenter: str | None = None
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    tls: ssl.SSLContext | None = None
+
+    @property
+    def label(self) -> str:
+        return ",".join(f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in self.hosts)
+
+
+class Session:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._session: Any = None
+        self._prepared: dict[str, Any] = {}
+        self._preparing = asyncio.Lock()
+        self._slots = asyncio.Semaphore(IN_FLIGHT)
+
+    async def open(self) -> None:
+        self._session = await asyncio.to_thread(self._connect)
+
+    def _connect(self) -> Any:
+        access = self._access
+        profile = ExecutionProfile(
+            load_balancing_policy=TokenAwarePolicy(DCAwareRoundRobinPolicy(access.datacenter or "")),
+            retry_policy=FallthroughRetryPolicy(),
+            consistency_level=ConsistencyLevel.LOCAL_QUORUM,
+            serial_consistency_level=ConsistencyLevel.LOCAL_SERIAL,
+            row_factory=dict_factory,
+            request_timeout=15,
+        )
+        cluster = Cluster(
+            [DefaultEndPoint(host, port) for host, port in access.hosts],
+            port=access.hosts[0][1],
+            execution_profiles={EXEC_PROFILE_DEFAULT: profile},
+            reconnection_policy=ConstantReconnectionPolicy(1, max_attempts=None),
+            auth_provider=PlainTextAuthProvider(access.username, access.password or "") if access.username else None,
+            ssl_context=access.tls,
+            protocol_version=4,
+            compression=False,
+            schema_metadata_enabled=False,
+        )
+        try:
+            return cluster.connect()
+        except NoHostAvailable as error:
+            cluster.shutdown()
+            causes = list(error.errors.values())
+            if any(isinstance(cause, AuthenticationFailed) for cause in causes):
+                raise BridgeError(
+                    f"Cassandra at {access.label} refused the user name or password."
+                    " Check BRIDGE_CASSANDRA_USER and BRIDGE_CASSANDRA_PASSWORD."
+                ) from None
+            cause = causes[0] if causes else f"no node is in the data centre {access.datacenter}"
+            raise Unavailable(
+                f"Cannot reach Cassandra at {access.label}: {cause}. Start it, or check BRIDGE_STORE."
+            ) from None
+
+    async def close(self) -> None:
+        if self._session:
+            await asyncio.to_thread(self._session.cluster.shutdown)
+
+    def local_nodes(self) -> tuple[str, int]:
+        """The local data centre and how many nodes it has."""
+        hosts = self._session.cluster.metadata.all_hosts()
+        datacenter = self._access.datacenter or self._session.cluster.get_control_connection_host().datacenter
+        return datacenter, sum(host.datacenter == datacenter for host in hosts)
+
+    async def prepare(self, query: str) -> Any:
+        if query not in self._prepared:
+            async with self._preparing:
+                if query not in self._prepared:
+                    try:
+                        self._prepared[query] = await asyncio.to_thread(self._session.prepare, query)
+                    except Exception as error:
+                        raise self._explained(error) from None
+        return self._prepared[query]
+
+    async def execute(self, statement: Any, **options: Any) -> Any:
+        """One request, and one page of its result."""
+        loop = asyncio.get_running_loop()
+        answered = asyncio.Event()
+
+        def wake(_: object) -> None:
+            if not loop.is_closed():
+                loop.call_soon_threadsafe(answered.set)
+
+        async with self._slots:
+            request = self._session.execute_async(statement, **options)
+            request.add_callbacks(wake, wake)
+            await answered.wait()
+        try:
+            return request.result()
+        except Exception as error:
+            raise self._explained(error) from None
+
+    def _explained(self, error: Exception) -> Exception:
+        if isinstance(error, Unauthorized):
+            return BridgeError(f"Cassandra at {self._access.label} refused the request: {error}")
+        # The rest of the server's errors say that it is overloaded, starting, or unsure of a conditional write.
+        if isinstance(error, _TRANSIENT) or (
+            isinstance(error, ErrorMessage) and not isinstance(error, SyntaxException)
+        ):
+            return Unavailable(f"Cassandra at {self._access.label} is not answering ({type(error).__name__})")
+        return error

@@ -1,0 +1,238 @@
+"""The embedded store: one SQLite file.
+
+A deleted row leaves no tombstone here. None is needed, because each round of the write protocol is one transaction.
+"""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+import orjson
+
+from bridge.core.errors import BridgeError, Unavailable
+from bridge.core.rows import Change
+from bridge.core.tables import NOTES, TABLES, TYPES, Row, Table, Values
+from bridge.store.base import Store, Stored
+
+_LOCK_WAIT = 30
+_SIGNS = 0x8080808080808080
+_LIVE = "(_expires IS NULL OR _expires > ?)"
+# The store whose transaction the running task, or the task that started it, has open.
+_INSIDE: ContextVar[object] = ContextVar("transaction", default=None)
+
+
+class SqliteStore(Store):
+    def __init__(self, path: Path) -> None:
+        self.label = str(path)
+        self._path = path
+        self._connections: dict[str, sqlite3.Connection] = {}
+        self._lock = asyncio.Lock()
+
+    def _connection(self, purpose: str) -> sqlite3.Connection:
+        """Readers have their own, so that a query never sees another task's unfinished transaction."""
+        if purpose not in self._connections:
+            self._connections[purpose] = sqlite3.connect(self._path, isolation_level=None, timeout=_LOCK_WAIT)
+        return self._connections[purpose]
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                raise Unavailable(f"{self.label} is locked by another writer") from None
+            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                advice = "Check that the disk has room, then run this again; what was stored before is intact."
+                raise BridgeError(f"Cannot write to {self.label}: {error}. {advice}") from None
+            if code in (
+                sqlite3.SQLITE_CANTOPEN,
+                sqlite3.SQLITE_READONLY,
+                sqlite3.SQLITE_NOTADB,
+                sqlite3.SQLITE_CORRUPT,
+            ):
+                raise BridgeError(f"Cannot use {self.label} as a store: {error}") from None
+            raise
+
+    async def create(self) -> None:
+        async with self._exclusive() as db:
+            for table in TABLES.values():
+                columns = ", ".join(
+                    f'"{name}" {_affinity(kind)}' for name, kind in (table.columns | table.unset).items()
+                )
+                db.execute(
+                    f"CREATE TABLE IF NOT EXISTS {table.name}"
+                    f" ({columns}, _stamp INTEGER, _expires INTEGER, PRIMARY KEY ({_quoted(table.key)}))"
+                )
+                db.execute(f"CREATE INDEX IF NOT EXISTS {table.name}_expiry ON {table.name} (_expires)")
+
+    async def exists(self) -> bool:
+        if not self._path.exists():
+            return False
+        with self._explained():
+            found = self._connection("read").execute("SELECT 1 FROM sqlite_master WHERE name = ?", [NOTES.name])
+            return bool(found.fetchall())
+
+    async def close(self) -> None:
+        while self._connections:
+            self._connections.popitem()[1].close()
+
+    async def read(
+        self,
+        table: Table,
+        partition: Values,
+        *,
+        start: Values = (),
+        stop: Values = (),
+        descending: bool = False,
+        limit: int | None = None,
+        columns: Sequence[str] = (),
+    ) -> list[Stored]:
+        where, values = [_equal(table.partition)], [*partition]
+        for bound, sign in ((start, ">="), (stop, "<")):
+            if bound:
+                where.append(f"({_quoted(table.clustering[: len(bound)])}) {sign} ({_marks(bound)})")
+                values += map(_encoded, bound)
+        order = ", ".join(f'"{name}" {"DESC" if descending else "ASC"}' for name in table.clustering)
+        return list(self._select("read", table, columns, where, values, f"ORDER BY {order} LIMIT {limit or -1}"))
+
+    async def pick(self, table: Table, partition: Values, keys: Sequence[Any]) -> list[Stored]:
+        where = [_equal(table.partition), f'"{table.clustering[0]}" IN (SELECT value FROM json_each(?))']
+        return list(self._select("read", table, (), where, [*partition, orjson.dumps(keys).decode()]))
+
+    async def scan(self, table: Table, columns: Sequence[str] = ()) -> AsyncIterator[Stored]:
+        # A connection of its own, or every other read would be held at the moment when the scan began.
+        for row in self._select("scan", table, columns, [], []):
+            yield row
+
+    def _select(
+        self, purpose: str, table: Table, columns: Sequence[str], where: list[str], values: list[Any], rest: str = ""
+    ) -> Iterator[Stored]:
+        names = columns or list(table.columns)
+        decoders = [(name, decode) for name in names if (decode := _decoder(table.columns[name]))]
+        query = f"SELECT {_quoted(names)} FROM {table.name} WHERE {' AND '.join([*where, _LIVE])} {rest}"
+        with self._explained():
+            for found in self._connection(purpose).execute(query, [*values, time.time()]):
+                row = dict(zip(names, found, strict=True))
+                for name, decode in decoders:
+                    row[name] = None if row[name] is None else decode(row[name])
+                yield row
+
+    async def insert_new(self, rows: Sequence[Row]) -> bool:
+        async with self._exclusive() as db:
+            for row in rows:
+                query = f"SELECT 1 FROM {row.table.name} WHERE {_equal(row.table.key)} AND {_LIVE}"
+                if db.execute(query, [*row.key, time.time()]).fetchall():
+                    return False
+            _write(db, [Change(row, time.time_ns() // 1000) for row in rows])
+            return True
+
+    async def write(self, changes: Sequence[Change], deadline: float | None = None) -> None:
+        if changes:
+            async with self._exclusive() as db:
+                _write(db, changes)
+
+    async def purge(self) -> None:
+        async with self._exclusive() as db:
+            for name in TABLES:
+                db.execute(f"DELETE FROM {name} WHERE _expires <= ?", [time.time()])
+
+    def transaction(self) -> AbstractAsyncContextManager[Any]:
+        return self._exclusive()
+
+    @asynccontextmanager
+    async def _exclusive(self) -> AsyncIterator[sqlite3.Connection]:
+        if _INSIDE.get() is self:
+            with self._explained():
+                yield self._connection("write")
+            return
+        async with self._lock:
+            with self._explained():
+                db = await self._begin()
+                token = _INSIDE.set(self)
+                try:
+                    yield db
+                    db.commit()
+                finally:
+                    _INSIDE.reset(token)
+                    db.rollback()
+
+    async def _begin(self) -> sqlite3.Connection:
+        """Waits for other processes here, not inside SQLite, where it would hold up the event loop."""
+        db, give_up = self._connection("write"), time.monotonic() + _LOCK_WAIT
+        while True:
+            try:
+                for statement in ("PRAGMA busy_timeout = 0", "PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE"):
+                    db.execute(statement).fetchall()
+                return db
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
+                    raise
+            await asyncio.sleep(0.005)
+
+
+def _write(db: sqlite3.Connection, changes: Sequence[Change]) -> None:
+    records: dict[int, list[Any]] = {}
+    for row, stamp, delete in changes:
+        table = row.table
+        if delete:
+            db.execute(
+                f"DELETE FROM {table.name} WHERE {_equal(table.key)} AND _stamp <= ?", [*map(_encoded, row.key), stamp]
+            )
+            continue
+        if id(row.record) not in records:
+            records[id(row.record)] = list(map(_encoded, row.record))
+        db.execute(_upsert(table), [*map(_encoded, row.own), *records[id(row.record)], stamp, row.expires])
+
+
+@cache
+def _upsert(table: Table) -> str:
+    names = [*table.columns, "_stamp", "_expires"]
+    updates = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in table.key)
+    return (
+        f"INSERT INTO {table.name} ({_quoted(names)}) VALUES ({_marks(names)})"
+        f" ON CONFLICT ({_quoted(table.key)}) DO UPDATE SET {updates} WHERE excluded._stamp >= _stamp"
+    )
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
+def _marks(values: Sequence[Any]) -> str:
+    return ", ".join("?" * len(values))
+
+
+def _equal(names: Sequence[str]) -> str:
+    return " AND ".join(f'"{name}" = ?' for name in names)
+
+
+def _affinity(kind: str) -> str:
+    integers = dict.fromkeys(("int", "bigint", "timestamp", "boolean"), "INTEGER")
+    return (integers | {"double": "REAL", "blob": "BLOB"}).get(kind, "TEXT")
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return orjson.dumps(value).decode()
+    if isinstance(value, UUID):
+        # The first part makes the text sort as Cassandra sorts a timeuuid.
+        return f"{value.time:015x}{(value.int & 2**64 - 1) ^ _SIGNS:016x} {value}"
+    return value
+
+
+def _decoder(kind: str) -> Callable[[Any], Any] | None:
+    if kind.startswith("list<"):
+        return lambda text: [tuple(item) for item in orjson.loads(text)]
+    if kind in TYPES:
+        return lambda text: tuple(orjson.loads(text))
+    if kind == "timeuuid":
+        return lambda text: UUID(text[-36:])
+    return bool if kind == "boolean" else None
