@@ -1,0 +1,106 @@
+"""Sorts messages into observations and rejects, and keeps count. Every way in goes through here."""
+
+import os
+import socket
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import orjson
+
+from bridge.app.context import Bridge
+from bridge.app.notes import Topic, note
+from bridge.app.rejects import new_reject
+from bridge.core.model import Observation
+from bridge.core.periods import DAY, HOUR
+from bridge.core.rows import Change
+from bridge.mapping.envelope import Unreadable, without_recipient
+from bridge.mapping.files import Message
+from bridge.mapping.mapper import MAX_SKEW, Mapper, Timed, check_range
+
+
+@dataclass
+class Tally:
+    """Counts of messages. A copy of one read earlier in the same run is already stored."""
+
+    read: int = 0
+    new: int = 0
+    rejected: int = 0
+
+    @property
+    def already_stored(self) -> int:
+        return self.read - self.new - self.rejected
+
+
+class Intake:
+    def __init__(
+        self,
+        bridge: Bridge,
+        mapper: Mapper,
+        writer: str,
+        on_reject: Callable[[str, str], None] = lambda origin, cause: None,
+        last_resort: int | None = None,
+    ) -> None:
+        self.bridge, self.mapper, self.tally = bridge, mapper, Tally()
+        self.outcomes: Counter[tuple[str, str]] = Counter()
+        self._writer = f"{writer} on {socket.gethostname()} ({os.getpid()})"
+        self._on_reject, self._last_resort = on_reject, last_resort
+        self._rejects: list[Change] = []
+        self._reject_bytes = 0
+        self._gaps: Counter[str] = Counter()
+        self._skewed = 0
+
+    def take(self, message: Message) -> list[Observation]:
+        """The message's observations; none if it was set aside. `save_rejects` makes that durable."""
+        self.tally.read += 1
+        try:
+            timed = self.mapper.read(message.content, message.timestamp, self._last_resort)
+            check_range(timed, self.bridge.now(), self.bridge.profile.retention)
+            observations = self.mapper.observe(timed)
+        except Unreadable as cause:
+            self.set_aside(message, str(cause))
+            return []
+        self._watch_clock(timed)
+        known = timed.alert.message_type in self.mapper.mappings.types
+        self.outcomes[timed.alert.message_type if known else "other", "accepted"] += 1
+        return observations
+
+    def set_aside(self, message: Message, cause: str) -> None:
+        content = without_recipient(message.content, self.mapper.mappings.envelope)
+        reject = new_reject(content, message.origin, cause, self.bridge.now())
+        self._rejects.append(reject.change(content, message.timestamp, stamp=time.time_ns() // 1000))
+        self._reject_bytes += len(content) + 1_000
+        self.tally.rejected += 1
+        self.outcomes["other", "rejected"] += 1
+        self._on_reject(reject.origin, cause)
+
+    def _watch_clock(self, timed: Timed) -> None:
+        """Counts the gaps between `notify_time` and arrival that are whole hours, which is what a wrong zone gives."""
+        self._skewed += timed.skewed
+        if timed.gap is not None:
+            hours = round(timed.gap / HOUR)
+            whole = abs(hours) <= 26 and abs(timed.gap - hours * HOUR) <= MAX_SKEW
+            self._gaps[str(hours) if whole else "other"] += 1
+
+    @property
+    def holds_many_rejects(self) -> bool:
+        return self._reject_bytes > 4_000_000
+
+    async def save_rejects(self) -> None:
+        saving = self._rejects.copy()
+        await self.bridge.store.write(saving)
+        saved = set(map(id, saving))
+        self._rejects, self._reject_bytes = [change for change in self._rejects if id(change) not in saved], 0
+
+    def forget_rejects(self) -> None:
+        self._rejects, self._reject_bytes = [], 0
+
+    async def store(self, observations: list[Observation]) -> None:
+        """Makes the observations, and every reject so far, durable."""
+        await self.bridge.apply_alerts(observations)
+        await self.save_rejects()
+
+    async def save_status(self) -> None:
+        status = orjson.dumps({"read": self.tally.read, "skewed": self._skewed, "gaps": self._gaps}).decode()
+        await self.bridge.store.write([note(Topic.WRITER, self._writer, status, time.time(), keep=DAY)])

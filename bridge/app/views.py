@@ -1,0 +1,84 @@
+"""Answers as plain data: the JSON of both the command line and the API. Ids are text, since they pass 2^53."""
+
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import Any
+
+from bridge.app.sweeper import Freshness
+from bridge.app.trees import Chain
+from bridge.core.model import Severity
+from bridge.core.summary import Summary
+from bridge.core.tree import RecordType, Status
+from bridge.store.base import Stored
+
+View = dict[str, Any]
+
+
+@dataclass
+class Views:
+    zone: tzinfo
+
+    def time(self, seconds: int | None) -> str | None:
+        return None if seconds is None else datetime.fromtimestamp(seconds, self.zone).isoformat()
+
+    def alarm(self, tree: Summary) -> View:
+        return {
+            "root": tree.root,
+            "severity": tree.severity.label,
+            "element": tree.element,
+            "element_type": tree.element_type,
+            "parameter": tree.parameter,
+            "index": tree.index,
+            "value": tree.value,
+            "message_type": tree.message_type,
+            "reason": tree.reason,
+            "project": tree.project,
+            "services": [name for _, name in tree.services],
+            "opened": self.time(tree.opened),
+            "last_seen": self.time(tree.last_seen),
+            "count": tree.count,
+            "owner": tree.owner,
+            "masked": tree.masked,
+            "masked_until": self.time(tree.masked_until),
+            "comment": tree.comment,
+            "ended": self.time(tree.ended),
+            "ending": tree.ending,
+        }
+
+    def record(self, record: Stored) -> View:
+        return {
+            "id": record["a"],
+            "root": record["r"],
+            "time": self.time(record["at"]),
+            "root_time": self.time(record["rt"]),
+            "type": RecordType(record["t"]).label,
+            "severity": Severity(record["s"]).label,
+            "status": Status(record["st"]).name.capitalize(),
+            "element": record["en"],
+            "parameter": record["pn"],
+            "index": record["d"],
+            "value": record["dv"],
+            "message_type": record["ce"],
+            "reason": record["ci"],
+            "user": record["o"],
+            "comment": record["u"],
+        }
+
+    def chain(self, chain: Chain) -> View:
+        newest = chain.records[-1]
+        return {
+            "alarm": chain.summary and self.alarm(chain.summary),
+            "records": [self.record(record) for record in chain.records],
+            "message": newest["de"],
+            "runbook": newest["ca"],
+            "key_point": newest["kp"],
+            "properties": {name: value for name, value, *_ in newest["ap"]},
+            "links": dict(newest["h"]),
+        }
+
+    def freshness(self, freshness: Freshness, now: int) -> View:
+        return {
+            "stale": freshness.stale(now),
+            "swept_to": self.time(freshness.swept_to),
+            "newest_alert": self.time(freshness.newest_alert),
+        }
