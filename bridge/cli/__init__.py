@@ -1,0 +1,1 @@
+"""The `alarm-bridge` command."""

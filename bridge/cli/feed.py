@@ -1,0 +1,82 @@
+"""Commands that take alerts in: `ingest`, `publish`, `worker`."""
+
+import time
+from typing import Annotated
+
+import structlog
+import typer
+
+from bridge.app.intake import Intake
+from bridge.app.load import start_load
+from bridge.app.moments import parse_moment
+from bridge.app.sweeper import sweep_unless_worker
+from bridge.cli import wiring
+from bridge.cli.commands import SOME_REJECTED, AsJson
+from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in, report_tally
+from bridge.cli.settings import Settings
+from bridge.cli.terminal import print_json, progress, say
+from bridge.mapping.envelope import Unreadable
+
+log = structlog.get_logger()
+
+
+async def ingest(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
+    """Apply alerts from files. Creates an embedded store if there is none."""
+    check_readable(files)
+    async with wiring.open_bridge(settings, create_embedded=True) as bridge:
+        last_resort = parse_moment(received_at, bridge.profile.zone, bridge.now()) if received_at else None
+        intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "ingest", RejectNotices(), last_resort)
+        with start_load(intake) as load, progress() as report:
+            for message in messages_in(files, report):
+                await load.add(message)
+            await load.finish(report)
+            await load.patiently(lambda: sweep_unless_worker(bridge))
+    return report_tally(intake.tally, as_json)
+
+
+async def publish(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
+    """Send alerts to the topic, without their recipients' details."""
+    from bridge.stream.producer import open_producer, outgoing
+
+    check_readable(files)
+    kafka, mapper, rejected = wiring.kafka_of(settings, "publish"), wiring.lone_mapper(settings), RejectNotices()
+    last_resort = parse_moment(received_at, mapper.zone, int(time.time())) if received_at else None
+    batch, size, sent = [], 0, 0
+    async with open_producer(kafka) as producer:
+        with progress() as report:
+            for message in messages_in(files, report):
+                try:
+                    batch.append(outgoing(mapper.read(message.content, message.timestamp, last_resort), mapper))
+                except Unreadable as cause:
+                    rejected(message.origin, str(cause))
+                    continue
+                sent, size = sent + 1, size + len(message.content)
+                if size > 2_000_000:
+                    await producer.send(batch)
+                    batch, size = [], 0
+            await producer.send(batch)
+    if as_json:
+        print_json({"sent": sent, "rejected": rejected.count})
+    else:
+        say(f"Sent {sent:,} to {kafka.topic}; {rejected.count:,} rejected and not sent.")
+    return SOME_REJECTED if rejected.count else 0
+
+
+async def worker(
+    settings: Settings,
+    session_timeout: Annotated[
+        int,
+        typer.Option(min=1, max=30, envvar="BRIDGE_SESSION_TIMEOUT", help="Seconds until a dead worker is replaced."),
+    ] = 20,
+) -> None:
+    """Read the topic and keep the store up to date, until stopped."""
+    from bridge.stream.worker import Worker
+
+    kafka = wiring.both_servers(settings, "worker")
+    async with wiring.open_bridge(settings) as bridge:
+        intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "worker", log_reject)
+        await Worker(intake, kafka, wiring.group_of(settings, bridge), session_timeout).run()
+
+
+def log_reject(origin: str, cause: str) -> None:
+    log.warning("rejected", origin=origin, cause=cause)

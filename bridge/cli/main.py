@@ -1,0 +1,44 @@
+"""The entry point, and the list of commands."""
+
+import io
+import sys
+
+import typer
+
+from bridge.cli import demo, feed, queries, setup
+from bridge.cli.commands import Command, as_command
+from bridge.cli.logs import set_up_logs
+
+app = typer.Typer(
+    help="Turns Alibaba Dataphin alerts into DataMiner-style alarms.",
+    epilog="Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done but some input was rejected.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # It would print local variables, and with them alerts and passwords.
+)
+
+
+def _add(panel: str, *commands: Command) -> None:
+    for command in commands:
+        app.command(command.__name__, rich_help_panel=panel)(as_command(command))
+
+
+def _add_group(panel: str, name: str, summary: str, **commands: Command) -> None:
+    group = typer.Typer(help=summary, no_args_is_help=True)
+    for verb, command in commands.items():
+        group.command(verb)(as_command(command))
+    app.add_typer(group, name=name, rich_help_panel=panel)
+
+
+_add("Set up", demo.demo, setup.init, setup.preview)
+_add_group("Set up", "mapping", "Check mapping files.", check=setup.check)
+_add("Take alerts in", feed.ingest, feed.publish, feed.worker)
+_add("Ask", queries.active, queries.show)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    set_up_logs()
+    app(prog_name="alarm-bridge")

@@ -1,0 +1,96 @@
+"""From settings to open stores and topics. Nothing else knows which store is in use.
+
+The drivers are imported where they are needed, because a query on SQLite should not wait for them.
+"""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from bridge.app.context import Bridge
+from bridge.app.profile import Profile, check_addressing, create_store, load_profile
+from bridge.cli.settings import SERVER, Settings
+from bridge.core.errors import UsageError
+from bridge.mapping.loader import load_mappings
+from bridge.mapping.mapper import Mapper
+from bridge.store.base import Store
+from bridge.store.sqlite import SqliteStore
+
+if TYPE_CHECKING:
+    from bridge.stream.topic import Kafka
+
+_SQLITE = "sqlite:///"
+_CASSANDRA = re.compile(r"cassandra://(?P<hosts>[^/]+)/(?P<keyspace>[A-Za-z][A-Za-z0-9_]{0,47})/?")
+
+
+def is_embedded(settings: Settings) -> bool:
+    return settings.store.startswith(_SQLITE) and settings.store != _SQLITE
+
+
+@asynccontextmanager
+async def open_store(settings: Settings, replicas: int | None = None) -> AsyncIterator[Store]:
+    if is_embedded(settings):
+        store: Store = SqliteStore(Path(settings.store.removeprefix(_SQLITE)).expanduser())
+    else:
+        store = await _connect(settings, replicas)
+    try:
+        yield store
+    finally:
+        await store.close()
+
+
+async def _connect(settings: Settings, replicas: int | None) -> Store:
+    from bridge.store.cassandra import CassandraStore
+    from bridge.store.session import Access
+
+    url = _CASSANDRA.fullmatch(settings.store)
+    servers = [SERVER.fullmatch(server.strip()) for server in url["hosts"].split(",")] if url else []
+    hosts = [(server["v6"] or server["host"], int(server["port"] or 9042)) for server in servers if server]
+    # The value is not quoted, since a mistaken one may hold a password.
+    if url is None or len(hosts) < len(servers) or any(port >= 2**16 for _, port in hosts):
+        raise UsageError("BRIDGE_STORE must be sqlite:///FILE or cassandra://HOST:PORT/KEYSPACE")
+    return await CassandraStore.connect(Access(hosts), url["keyspace"].lower(), replicas)
+
+
+@asynccontextmanager
+async def open_bridge(settings: Settings, *, create_embedded: bool = False) -> AsyncIterator[Bridge]:
+    async with open_store(settings) as store:
+        if create_embedded and is_embedded(settings):
+            await create_store(store, settings.profile())
+        yield Bridge(store, await load_profile(store, settings.profile()))
+
+
+def lone_mapper(settings: Settings) -> Mapper:
+    """For commands that have no store to take the zone from."""
+    return Mapper(load_mappings(settings.mappings), ZoneInfo(settings.timezone or Profile.timezone))
+
+
+async def mapper_for(bridge: Bridge, settings: Settings, *, dry_run: bool = False) -> Mapper:
+    mappings = load_mappings(settings.mappings)
+    await check_addressing(bridge.store, mappings.addressing(), remember=not dry_run)
+    return Mapper(mappings, bridge.profile.zone)
+
+
+def kafka_of(settings: Settings, command: str) -> "Kafka":
+    from bridge.stream.topic import Kafka
+
+    if settings.kafka is None:
+        raise UsageError(f"`{command}` needs Kafka: set BRIDGE_KAFKA=HOST:PORT")
+    return Kafka(settings.kafka, settings.topic)
+
+
+def both_servers(settings: Settings, command: str) -> "Kafka":
+    if is_embedded(settings) or settings.kafka is None:
+        raise UsageError(
+            f"`{command}` needs Kafka and Cassandra: set BRIDGE_KAFKA=HOST:PORT and"
+            " BRIDGE_STORE=cassandra://HOST:PORT/KEYSPACE. With no servers, use `ingest`."
+        )
+    return kafka_of(settings, command)
+
+
+def group_of(settings: Settings, bridge: Bridge) -> str:
+    """Holds the store's id, so that a new store reads the topic from its start and two stores share no offsets."""
+    return settings.group or f"alarm-bridge-{bridge.profile.id}"

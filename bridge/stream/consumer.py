@@ -1,0 +1,83 @@
+"""Faust's Kafka consumer, mended where it would lose records, stall or crash.
+
+This overrides private methods, which is why faust-streaming, aiokafka and mode are pinned. It is right only for one
+agent that acknowledges in order. tests/test_worker.py has a test for each repair.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.errors import KafkaError
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP
+
+from bridge.stream.topic import Kafka
+
+RECORDS_PER_FETCH = 2_000
+
+
+class _Thread(driver.AIOKafkaConsumerThread):
+    def _create_worker_consumer(self, transport: Any) -> Any:
+        """Faust's own delivers aborted transactions."""
+        kafka, conf = self.consumer.kafka, self.app.conf  # type: ignore[attr-defined]
+        return AIOKafkaConsumer(
+            **kafka.options(),
+            group_id=conf.id,
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            max_poll_records=RECORDS_PER_FETCH,
+            # The agent blocks for as long as an outage lasts, and a worker that leaves its group never returns.
+            max_poll_interval_ms=2**31 - 1,
+            session_timeout_ms=int(conf.broker_session_timeout * 1000),
+            heartbeat_interval_ms=int(conf.broker_session_timeout * 1000 / 10),
+            rebalance_timeout_ms=30_000,
+        )
+
+    async def seek_to_committed(self) -> Any:
+        return await self.call_thread(self._rewind)
+
+    async def _rewind(self) -> Any:
+        """A rebalance drops what was fetched. Faust goes back for it only where an offset has been committed."""
+        consumer = self._ensure_consumer()
+        committed = await consumer.seek_to_committed()
+        if uncommitted := [partition for partition, offset in committed.items() if not offset]:
+            await consumer.seek_to_beginning(*uncommitted)
+        return committed
+
+
+class Consumer(driver.Consumer):
+    kafka: Kafka
+
+    def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
+        """One event for all that a fetch brings from a partition, since each event costs Faust about 95 µs."""
+        fetched = await super()._getmany(active_partitions, timeout)
+        return {tp: [replace(records[-1], key=None, value=records)] for tp, records in fetched.items() if records}
+
+    def on_buffer_full(self, tp: TP) -> None:
+        """A full queue already holds the fetcher up. Faust would also put it to sleep for a second."""
+
+    async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
+        """Acknowledgements come in order, so gaps need no tracking."""
+
+    async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
+        """Commits past the last acknowledged record. Faust would stop at each gap, and crash if Kafka were away."""
+        assigned = self.assignment()
+        offsets = {tp: max(acked) + 1 for tp, acked in self._acked.items() if acked and tp in assigned}
+        if not offsets:
+            return False
+        try:
+            commit = self._thread._ensure_consumer().commit
+            await self._thread.call_thread(commit, {TopicPartition(*tp): offset for tp, offset in offsets.items()})
+        except KafkaError:
+            return False  # The next commit tries again, or the partition's next owner reads the records again.
+        for tp, offset in offsets.items():
+            self._acked[tp] = [later for later in self._acked[tp] if later >= offset]
+            self._acked_index[tp] = set(self._acked[tp])
+        return True

@@ -1,0 +1,124 @@
+"""The worker: the agent, the clock sweep, and a clean stop."""
+
+import asyncio
+import os
+import signal
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from bridge.app.intake import Intake
+from bridge.app.notes import Topic, note
+from bridge.app.patience import Patience
+from bridge.app.sweeper import SWEEP_EVERY, announce, sweep
+from bridge.core.periods import DAY
+from bridge.mapping.envelope import Unreadable
+from bridge.mapping.files import Message
+from bridge.stream.agent import build_app
+from bridge.stream.backlog import Backlog, read_backlog
+from bridge.stream.topic import Kafka, Reader, open_reader
+
+log = structlog.get_logger()
+
+_FINISH_BATCH_WITHIN = 10
+_EXIT_WITHIN = 20
+
+
+class Worker:
+    def __init__(self, intake: Intake, kafka: Kafka, group: str, session_timeout: float) -> None:
+        self._intake, self._bridge, self._kafka, self._group = intake, intake.bridge, kafka, group
+        self._session_timeout = session_timeout
+        self._patiently = Patience(None)
+        self._writing = asyncio.Lock()
+        self._reported: set[str] = set()
+        self._reading = asyncio.Lock()
+
+    async def run(self) -> None:
+        """Runs until SIGTERM or SIGINT. Outages are waited out; anything else is raised."""
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        with tempfile.TemporaryDirectory(prefix="alarm-bridge-") as datadir:
+            async with open_reader(self._kafka) as reader:
+                await reader.partitions()
+                await announce(self._bridge, "worker")
+                app = build_app(self._kafka, self._group, self._session_timeout, Path(datadir), self._write)
+                await self._supervise(app, reader, stop)
+        log.info("stopped")
+
+    async def _supervise(self, app: Any, reader: Reader, stop: asyncio.Event) -> None:
+        tasks = [
+            asyncio.create_task(work) for work in (self._consume(app, reader), self._keep_time(reader), stop.wait())
+        ]
+        try:
+            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                task.result()
+        finally:
+            _exit_after(_EXIT_WITHIN, 0 if stop.is_set() else 1)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._writing.acquire(), _FINISH_BATCH_WITHIN)
+            for task in tasks:
+                task.cancel()
+            await app.stop()
+
+    async def _consume(self, app: Any, reader: Reader) -> None:
+        # Before the first commit, which would hide any loss.
+        await self._patiently(lambda: self._backlog(reader))
+        log.info("started", store=self._bridge.store.label, topic=self._kafka.topic, group=self._group)
+        await app.start()
+        await app._crashed.wait()
+        raise app.crash_reason
+
+    async def _write(self, records: list[Any]) -> None:
+        async with self._writing:
+            # A record without a value is a compacted topic's tombstone, not a message.
+            messages = (self._kafka.message(record) for record in records if record.value is not None)
+            observations = [observation for message in messages for observation in self._intake.take(message)]
+            await self._patiently(lambda: self._intake.store(observations))
+
+    async def _keep_time(self, reader: Reader) -> None:
+        while True:
+            await self._patiently(lambda: self._sweep(reader))
+            await asyncio.sleep(SWEEP_EVERY)
+
+    async def _sweep(self, reader: Reader) -> None:
+        """Sweeps no further than the oldest record that the group has yet to write, which may keep an alarm alive."""
+        now = self._bridge.now()
+        waiting = [self._time_of(part.oldest) for part in await self._backlog(reader) if part.oldest]
+        await sweep(self._bridge, min([now, *waiting]))
+        await self._intake.save_status()
+
+    def _time_of(self, message: Message) -> int:
+        stamped = message.timestamp or 0
+        with suppress(Unreadable):
+            return min(stamped, self._intake.mapper.read(message.content, message.timestamp).time)
+        return stamped
+
+    async def _backlog(self, reader: Reader) -> list[Backlog]:
+        async with self._reading:
+            backlog = await read_backlog(reader, self._group)
+        for part in backlog:
+            name = f"{self._kafka.topic}/{part.partition}@{part.lost.start}-{part.lost.stop - 1}"
+            if part.lost and name not in self._reported:
+                log.error("Kafka deleted records before they were read", lost=name, records=len(part.lost))
+                now = self._bridge.now()
+                await self._bridge.store.write([note(Topic.LOST, name, now, now, keep=30 * DAY)])
+                self._reported.add(name)
+        return backlog
+
+
+def _exit_after(seconds: float, code: int) -> None:
+    """Faust waits without limit for a server that is away. To leave is safe: nothing unwritten is acknowledged."""
+
+    def leave() -> None:
+        log.warning("stopped without waiting for the servers; what was not committed will be read again")
+        os._exit(code)
+
+    timer = threading.Timer(seconds, leave)
+    timer.daemon = True
+    timer.start()
