@@ -1,0 +1,86 @@
+"""Kafka and Cassandra are real: started here, unless TEST_KAFKA and TEST_CASSANDRA (HOST:PORT) name running ones."""
+
+import os
+from contextlib import contextmanager
+
+import pytest
+from cassandra.cluster import Cluster
+from hypothesis import HealthCheck, settings
+
+from tests.support.deployment import Deployment
+from tests.support.program import Program
+from tests.support.servers import Cassandra, Kafka
+from tests.support.stores import fresh_name, opened
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@contextmanager
+def _address(variable, server):
+    if os.environ.get(variable):
+        yield os.environ[variable]
+    else:
+        with server() as running:
+            yield running.address
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    with _address("TEST_KAFKA", Kafka) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def cassandra():
+    with _address("TEST_CASSANDRA", Cassandra) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def cql(cassandra):
+    host, port = cassandra.split(":")
+    with Cluster([host], port=int(port), schema_metadata_enabled=False, protocol_version=4) as cluster:
+        yield cluster.connect()
+
+
+@pytest.fixture
+def cassandra_url(cassandra, cql):
+    keyspace = fresh_name()
+    yield f"cassandra://{cassandra}/{keyspace}"
+    cql.execute(f"DROP KEYSPACE IF EXISTS {keyspace}", timeout=120)
+
+
+@pytest.fixture
+def sqlite_url(tmp_path):
+    return f"sqlite:///{tmp_path / 'alarms.db'}"
+
+
+@pytest.fixture(params=["sqlite", "cassandra"])
+def store_url(request):
+    return request.getfixturevalue(f"{request.param}_url")
+
+
+@pytest.fixture
+async def either(store_url):
+    """A new bridge, once on each store."""
+    async with opened(store_url) as bridge:
+        yield bridge
+
+
+@pytest.fixture
+async def bridge(sqlite_url):
+    async with opened(sqlite_url) as bridge:
+        yield bridge
+
+
+@pytest.fixture
+def run(tmp_path, sqlite_url):
+    return Program(cwd=tmp_path, BRIDGE_STORE=sqlite_url)
+
+
+@pytest.fixture
+def deployment(cassandra_url, kafka):
+    return Deployment(cassandra_url, kafka)

@@ -1,0 +1,86 @@
+"""Feeds stores and compares their tables."""
+
+import json
+import secrets
+import tempfile
+import time
+from collections import Counter
+from contextlib import asynccontextmanager
+from functools import cache
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from bridge.app.context import Bridge
+from bridge.app.intake import Intake
+from bridge.app.profile import create_store, load_profile
+from bridge.app.sweeper import sweep
+from bridge.cli import wiring
+from bridge.cli.settings import Settings
+from bridge.core import tables
+from bridge.mapping.files import Message
+from bridge.mapping.loader import load_mappings
+from bridge.mapping.mapper import Mapper
+
+NOW = int(time.time())
+ZONE = ZoneInfo("Asia/Shanghai")
+PROMISED = [*tables.FOLDED, tables.NAMES]
+
+
+@cache
+def default_mapper():
+    return Mapper(load_mappings(), ZONE)
+
+
+def observe(alert, mapper=None):
+    mapper = mapper or default_mapper()
+    return mapper.observe(mapper.read(json.dumps(alert).encode()))
+
+
+def fresh_name():
+    return f"test_{secrets.token_hex(5)}"
+
+
+@asynccontextmanager
+async def opened(url, **profile):
+    async with wiring.open_store(Settings.model_construct(store=url)) as store:
+        if not await store.exists():
+            await create_store(store, profile)
+        yield Bridge(store, await load_profile(store, {}))
+
+
+@asynccontextmanager
+async def scratch_bridge():
+    with tempfile.TemporaryDirectory() as folder:
+        async with opened(f"sqlite:///{Path(folder, 'alarms.db')}") as bridge:
+            yield bridge
+
+
+async def feed(bridge, alerts):
+    intake = Intake(bridge, default_mapper(), "test")
+    await intake.store([each for alert in alerts for each in intake.take(Message(json.dumps(alert).encode(), "test"))])
+    return intake
+
+
+async def rows(bridge, table):
+    return [row async for row in bridge.store.scan(table)]
+
+
+async def snapshot(bridge):
+    """Every row that the promise covers."""
+    return Counter([(table.name, repr(row)) for table in PROMISED async for row in bridge.store.scan(table)])
+
+
+async def clean_run(alerts, until=None):
+    """The tables after one pass over the alerts, in order and without a fault."""
+    async with scratch_bridge() as bridge:
+        await feed(bridge, sorted(alerts, key=lambda alert: alert["received_at"]))
+        await sweep(bridge, until or bridge.now())
+        return await snapshot(bridge)
+
+
+def differences(expected, found):
+    """Short enough to read in a failure; empty if there are none."""
+    sides = {"missing": expected - found, "unexpected": found - expected}
+    return {
+        f"{side} ({rows.total()})": [str(row)[:600] for row in sorted(rows)[:3]] for side, rows in sides.items() if rows
+    }

@@ -1,0 +1,57 @@
+"""Random stories of a few alarms, dense enough in time for every rule to meet every other."""
+
+from hypothesis import strategies as st
+
+from bridge.app.context import by_alarm
+from bridge.samples import alerts
+from tests.support.stores import observe
+from tests.support.timelines import act, arriving, at, reported, task
+
+MINUTES = st.sampled_from([0, 0.25, 1, 2, 10, 29, 31, 45, 121, 130, 250, 400, 1440, 1500, 10_100, 44_000])
+END = at(46_000)
+
+ALERTS = st.builds(
+    lambda minutes, delay, build: arriving(minutes + delay, build(minutes)),
+    MINUTES,
+    st.sampled_from([0, 0, 1, 100]),
+    st.sampled_from(
+        [
+            lambda minutes: task(minutes, "ERROR"),
+            lambda minutes: task(minutes, "TIME_OUT"),
+            lambda minutes: task(minutes, "FINISH"),
+            lambda minutes: task(minutes, "ERROR", node_name="renamed"),
+            lambda minutes: reported(minutes, "TASK_ERROR", "finance", "sales"),
+            lambda minutes: alerts.stream(at(minutes), "BIZ_DELAY", "clicks", str(minutes)),
+            lambda minutes: alerts.stream(at(minutes), "BIZ_DELAY", "clicks"),
+            lambda minutes: alerts.quality(at(minutes), "COLUMN", "orders", "weak" if minutes % 2 else "strong"),
+            lambda minutes: alerts.notice(at(minutes), "TENANT", "Changed"),
+        ]
+    ),
+)
+
+
+@st.composite
+def stories(draw):
+    """Alerts, and actions as pairs of the action and the alert that its user saw."""
+    sent = draw(st.lists(ALERTS, min_size=1, max_size=14))
+    steps = list(sent)
+    for _ in range(draw(st.integers(0, 5))):
+        saw = draw(st.sampled_from(sent))
+        kind = draw(st.sampled_from(["ack", "release", "comment", "mask", "unmask", "clear"]))
+        period = draw(st.sampled_from([None, 600, 86_400]))
+        minutes = (observe(saw)[0].time - at(0)) / 60 + draw(st.sampled_from([0, 1, 50]))
+        action = act(minutes, kind, saw, draw(st.sampled_from(["li", "wang"])), period=period)
+        action.id += f" {len(steps)}"
+        steps.append((action, saw))
+    return steps
+
+
+async def deliver(bridge, steps):
+    groups = {}
+    for step in steps:
+        action, alert = step if isinstance(step, tuple) else (None, step)
+        observations = observe(alert)
+        await bridge.registry.number(observations)
+        for alarm, own in by_alarm(observations).items():
+            groups.setdefault(alarm, []).extend([action] if action else own)
+    await bridge.applier.apply(groups)

@@ -1,0 +1,53 @@
+"""Writes an alarm's story as minutes on a timeline, and reads its records back as text."""
+
+from bridge.app.context import by_alarm
+from bridge.core.fold import fold
+from bridge.core.model import Action, Kind, Observation, in_order, tick
+from bridge.core.summary import summarise
+from bridge.core.tree import State
+from bridge.samples import alerts
+from tests.support.stores import NOW, observe
+
+START = NOW // 3600 * 3600 - 60 * 86400
+
+
+def at(minutes):
+    return START + round(60 * minutes)
+
+
+def task(minutes, reason, **fields):
+    return alerts.batch(at(minutes), reason, "orders", **fields)
+
+
+def reported(minutes, reason, *baselines):
+    return alerts.baseline(at(minutes), *(alerts.baseline_event(reason, name, "orders") for name in baselines))
+
+
+def arriving(minutes, alert):
+    return alert | {"received_at": str(at(minutes))}
+
+
+def act(minutes, kind, saw, user="li", **details):
+    action = Action(user, observe(saw)[0].position, **details)
+    return Observation(Kind(kind), at(minutes), at(minutes), f"{kind} {user}", action=action)
+
+
+def clock(minutes):
+    return tick(at(minutes))
+
+
+class Story:
+    def __init__(self, *steps):
+        reports = [each for step in steps if isinstance(step, dict) for each in observe(step)]
+        numbers = {}
+        for entity in (entity for each in reports for entity in each.report.entities()):
+            entity.agent, entity.id = 1, numbers.setdefault(entity.key, len(numbers) + 1)
+        (self.alarm,) = by_alarm(reports)
+        self.outcome = fold(State(), in_order([*reports, *(step for step in steps if isinstance(step, Observation))]))
+        self.records = self.outcome.records
+        self.trees = [summarise(tree) for tree in [*self.outcome.closed, self.outcome.state.tree] if tree]
+
+    @property
+    def told(self):
+        """Each record as `minute type/severity/status`."""
+        return [f"{(r.time - START) / 60:g} {r.type}/{r.severity}/{r.status}" for r in self.records]

@@ -1,0 +1,35 @@
+"""The tables depend only on the set of alerts and actions, and on how far the clock has been swept."""
+
+import asyncio
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bridge.app.context import Bridge
+from bridge.app.sweeper import sweep
+from tests.support.stores import differences, scratch_bridge, snapshot
+from tests.support.strategies import END, MINUTES, deliver, stories
+from tests.support.timelines import at
+
+
+@settings(max_examples=200)
+@given(stories(), st.data())
+def test_order_duplicates_batches_writers_and_early_sweeps_change_nothing(steps, data):
+    arriving = data.draw(st.permutations(steps + data.draw(st.lists(st.sampled_from(steps), max_size=6))))
+    until = data.draw(st.sampled_from([at(300), END]))
+
+    async def compare():
+        async with scratch_bridge() as clean, scratch_bridge() as messy:
+            await deliver(clean, steps)
+            await sweep(clean, until)
+            writers = [messy, Bridge(messy.store, messy.profile)]
+            while arriving:
+                size, writer = data.draw(st.integers(1, 4)), data.draw(st.sampled_from(writers))
+                await deliver(writer, arriving[:size])
+                del arriving[:size]
+                if data.draw(st.booleans()):
+                    await sweep(writer, min(until, at(data.draw(MINUTES))))
+            await sweep(messy, until)
+            return differences(await snapshot(clean), await snapshot(messy))
+
+    assert not asyncio.run(compare())
