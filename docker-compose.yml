@@ -1,0 +1,77 @@
+name: alarm-bridge
+
+x-bridge: &bridge
+  build: .
+  environment:
+    BRIDGE_STORE: cassandra://cassandra:9042/alarms
+    BRIDGE_KAFKA: kafka:19092
+
+services:
+  kafka:
+    image: apache/kafka:4.3.2
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_LISTENERS: INSIDE://:19092,HOST://:9092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:19092,HOST://127.0.0.1:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      # With one broker there is no replica to outlive a power cut.
+      KAFKA_LOG_FLUSH_INTERVAL_MESSAGES: 1
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+    ports: ["127.0.0.1:9092:9092"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "kafka:19092"]
+      interval: 15s
+      timeout: 15s
+      retries: 10
+      start_period: 30s
+    restart: unless-stopped
+
+  cassandra:
+    image: cassandra:5.0.9
+    environment:
+      MAX_HEAP_SIZE: 2G
+    # With the default periodic sync, a power cut can lose writes whose offsets are already committed.
+    entrypoint: [bash, -ec]
+    command:
+      - |
+        sed -i -e '/^commitlog_sync_period:/d' \
+          -e 's/^commitlog_sync: periodic/commitlog_sync: group\ncommitlog_sync_group_window: 2ms/' \
+          /etc/cassandra/cassandra.yaml
+        exec docker-entrypoint.sh cassandra -f
+    ports: ["127.0.0.1:9042:9042"]
+    volumes: ["cassandra:/var/lib/cassandra"]
+    healthcheck:
+      test: [CMD, cqlsh, -e, "SELECT release_version FROM system.local"]
+      interval: 15s
+      timeout: 15s
+      retries: 10
+      start_period: 90s
+    restart: unless-stopped
+
+  init:
+    <<: *bridge
+    command: [init]
+    depends_on:
+      kafka: {condition: service_healthy}
+      cassandra: {condition: service_healthy}
+
+  worker:
+    <<: *bridge
+    command: [worker]
+    depends_on:
+      init: {condition: service_completed_successfully}
+    stop_grace_period: 30s
+    restart: unless-stopped
+
+volumes:
+  kafka:
+  cassandra:
