@@ -24,6 +24,9 @@ class Severity(IntEnum):
         return self.name.capitalize()
 
 
+ALARM_SEVERITIES = (Severity.CRITICAL, Severity.MAJOR, Severity.MINOR, Severity.WARNING)
+
+
 class Range(IntEnum):
     NORMAL = 5
     HIGH = 6

@@ -69,14 +69,14 @@ def open_envelope(content: bytes, aliases: Aliases, zone: tzinfo) -> tuple[Alert
     if not isinstance(body, dict):
         raise Unreadable("the message is not a JSON object")
     body = renamed(body, aliases)
-    message_type = _clean(body.get("message_type"), 2, zone)
+    message_type = _clean(body.get("message_type"), 2)
     if not isinstance(message_type, str):
         raise Unreadable("the message has no message_type")
     for extra in body.values():
         if isinstance(extra, dict | list) and extra is not body.get("message_metadata"):
-            _clean(extra, 2, zone)  # Only to hold the unused fields to the same depth.
-    text = _clean(body.get("receiver_message"), 2, zone) or ""
-    metadata = _clean(_unquoted(body.get("message_metadata")), 2, zone) or {}
+            _clean(extra, 2)  # Only to hold the unused fields to the same depth.
+    text = _clean(body.get("receiver_message"), 2) or ""
+    metadata = _clean(_unquoted(body.get("message_metadata")), 2) or {}
     alert = Alert(
         message_type.upper(),
         text if isinstance(text, str) else orjson.dumps(text, option=orjson.OPT_SORT_KEYS).decode(),
@@ -97,6 +97,25 @@ def _unquoted(value: Any) -> Any:
     return None if value == "null" else value
 
 
+def _clean(value: Any, depth: int) -> Any:
+    """Text, lists and objects only, with nothing empty in them; None if nothing is left."""
+    if isinstance(value, str):
+        return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).strip() or None
+    if not isinstance(value, dict | list):
+        return None if value is None else json.dumps(value)
+    if depth > MAX_DEPTH:
+        raise Unreadable(_TOO_DEEP)
+    if isinstance(value, list):
+        return [cleaned for item in value if (cleaned := _clean(item, depth + 1))] or None
+    fields = {}
+    for key, item in value.items():
+        name = "threshold" if key == "threshhold" else key if key.isascii() else _SURROGATE.sub("\ufffd", key)
+        cleaned = _clean(_unquoted(item) if name in ("events", "threshold") else item, depth + 1)
+        if cleaned and not _is_recipient(name):
+            fields[name] = cleaned
+    return fields or None
+
+
 _SPELLINGS: dict[str, Callable[[str, tzinfo], Any]] = {
     "reason": lambda text, _: text.upper(),
     "threshold": lambda text, _: [text],
@@ -108,24 +127,14 @@ _SPELLINGS: dict[str, Callable[[str, tzinfo], Any]] = {
 }
 
 
-def _clean(value: Any, depth: int, zone: tzinfo) -> Any:
-    """Text, lists and objects only, with nothing empty in them; None if nothing is left."""
-    if isinstance(value, str):
-        return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).strip() or None
-    if not isinstance(value, dict | list):
-        return None if value is None else json.dumps(value)
-    if depth > MAX_DEPTH:
-        raise Unreadable(_TOO_DEEP)
-    if isinstance(value, list):
-        return [cleaned for item in value if (cleaned := _clean(item, depth + 1, zone))] or None
-    fields = {}
-    for key, item in value.items():
-        name = "threshold" if key == "threshhold" else key if key.isascii() else _SURROGATE.sub("\ufffd", key)
-        cleaned = _clean(_unquoted(item) if name in ("events", "threshold") else item, depth + 1, zone)
-        if cleaned and not _is_recipient(name):
-            spell = _SPELLINGS.get(name)
-            fields[name] = spell(cleaned, zone) if spell and isinstance(cleaned, str) else cleaned
-    return fields or None
+def respelled(fields: Fields, zone: tzinfo) -> Fields:
+    """`fields` with one spelling for each value that has several."""
+    spelled = {
+        name: spell(text, zone) for name, spell in _SPELLINGS.items() if isinstance(text := fields.get(name), str)
+    }
+    if isinstance(events := fields.get("events"), list):
+        spelled["events"] = [respelled(event, zone) if isinstance(event, dict) else event for event in events]
+    return fields | spelled
 
 
 def _is_recipient(name: str) -> bool:
@@ -136,7 +145,7 @@ def without_recipient_text(text: str, aliases: Aliases | None = None) -> str:
     """Blanks recipient fields in text that need not be whole JSON, whether plain, quoted again, or a form."""
     others = [re.escape(other) for name, keys in (aliases or {}).items() if _is_recipient(name) for other in keys]
     names = "|".join([r"receiver_(?!message\b)\w{1,64}", *others])
-    value = r"""\\"(?:[^\\]|\\[^"])*+(?:\\")?|"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\[[^\]]*+\]?|\{[^}]*+\}?|[^,&}\s]*+"""
+    value = r"""\\"(?:[^\\]|\\[^"])*+(?:\\")?|"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\[[^\]]*+\]?|\{[^}]*+\}?|[^,&}\s\"\\]*+"""
     return re.sub(rf"""(?i)\b({names})(\\?["']?\s*+[:=]\s*+)(?:{value})""", r"\1\2null", text)
 
 

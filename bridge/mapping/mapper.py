@@ -7,7 +7,7 @@ from bridge.core.ids import digest
 from bridge.core.model import Observation
 from bridge.core.periods import DAY, MINUTE, spell_period
 from bridge.core.text import MESSAGE_LENGTH, shorten
-from bridge.mapping.envelope import MAX_BYTES, Alert, Fields, Unreadable, open_envelope, renamed
+from bridge.mapping.envelope import MAX_BYTES, Alert, Fields, Unreadable, open_envelope, renamed, respelled
 from bridge.mapping.loader import Mappings
 from bridge.mapping.readings import as_text
 from bridge.mapping.rules import Event, map_event
@@ -51,15 +51,17 @@ class Mapper:
 
     def observe(self, timed: Timed) -> list[Observation]:
         """One observation for each event of the alert."""
-        whole = timed.alert.json()
-        identity, parts = digest(whole), self._split(timed.alert)
+        sent = timed.alert
+        alert = Alert(sent.message_type, sent.receiver_message, respelled(sent.message_metadata, self.zone))
+        whole = alert.json()
+        identity, parts = digest(whole), self._split(alert)
         return [
             self.observe_event(
                 part,
                 f"{identity}.{position:03}" if position else identity,
                 timed.time,
                 timed.arrived,
-                whole if part is timed.alert else part.json(),
+                whole if part is alert else part.json(),
             )
             for position, part in enumerate(parts)
         ]

@@ -26,8 +26,9 @@ def read_seconds(text: object, zone: tzinfo) -> int | None:
 
 
 def canonical_time(text: str, zone: tzinfo) -> str:
+    """Dataphin's own spelling, with an offset only in the hour that the end of summer time repeats."""
     time = read_time(text, zone)
-    return time.isoformat(" ") if time else text
+    return (time if time.fold else time.replace(tzinfo=None)).isoformat(" ") if time else text
 
 
 def canonical_date(text: str, zone: tzinfo) -> str:
