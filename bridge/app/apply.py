@@ -3,23 +3,25 @@
 import asyncio
 import secrets
 import time
-from collections import OrderedDict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import orjson
+
+from bridge.app.head_cache import HeadCache
 from bridge.app.journal import Head, Journal, Revision
 from bridge.app.notes import Topic, note
 from bridge.app.sightings import sightings
 from bridge.core.model import Observation, in_order
 from bridge.core.periods import HOUR
 from bridge.core.rows import Change, difference, rows_of
-from bridge.core.tables import OPEN_TREES
+from bridge.core.tables import OPEN_TREES, Row
+from bridge.core.tree import State
 from bridge.store.base import Store
 from bridge.store.concurrency import together
 
 # Tombstones last a day. A writer that has stalled for much less than that reloads instead of writing what it held.
 _STALL_LIMIT = HOUR
-_CACHE_BYTES = 12_000_000
 _ALARMS_AT_ONCE = 1_000
 
 Waiting = dict[str, list[Observation]]
@@ -41,7 +43,7 @@ class Applier:
         self._store, self._retention = store, retention
         self.journal = Journal(store, retention)
         self.new_messages = 0
-        self._cache = _HeadCache()
+        self._cache = HeadCache(_STALL_LIMIT)
         self._turn = asyncio.Lock()
 
     async def apply(self, observations: Mapping[str, Iterable[Observation]]) -> None:
@@ -60,6 +62,26 @@ class Applier:
             self._cache.keep(heads)
             return sum(map(_new_messages, heads, unseen))
 
+    async def finish(self, alarm: str) -> None:
+        """Writes the revisions that a writer journalled and did not finish."""
+        while True:
+            async with self._store.transaction():
+                deadline, head = time.time() + _STALL_LIMIT, (await self.journal.heads([alarm]))[alarm]
+                if (revision := await self.journal.unfinished(head)) is None:
+                    return
+                await self._write([await self._step_to(head, revision)], deadline)
+
+    async def mend(self, head: Head, state: State, right: list[Row], wrong: list[Row]) -> bool:
+        """Writes `right` and deletes `wrong`, as an empty revision. False if another writer has moved past `head`."""
+        async with self._store.transaction():
+            deadline = time.time() + _STALL_LIMIT
+            head = replace(head, state=state, state_text=orjson.dumps(state).decode())
+            if revision := await self.journal.append(head, [], time.time()):
+                changes = [Change(row, revision.stamp) for row in right]
+                changes += [Change(row, revision.stamp, delete=True) for row in wrong]
+                await self._write([Step(head.after(revision, state), changes)], deadline)
+        return revision is not None
+
     async def _take_heads(self, alarms: Collection[str]) -> list[Head]:
         """They leave the cache, so that a failure leaves none behind that is half advanced."""
         heads = self._cache.take(alarms)
@@ -71,7 +93,7 @@ class Applier:
         async with self._store.transaction():
             heads = await self._take_heads(waiting)
             steps = [step for step in await together(self._step(head, waiting) for head in heads) if step]
-            await self.write(steps, deadline)
+            await self._write(steps, deadline)
         self._cache.keep(step.head for step in steps)
 
     async def _step(self, head: Head, waiting: Waiting) -> Step | None:
@@ -88,14 +110,14 @@ class Applier:
             revision = await self.journal.unfinished(head)
         if fresh:
             waiting[head.alarm] = fresh
-        return await self.step_to(head, revision) if revision else None
+        return await self._step_to(head, revision) if revision else None
 
-    async def step_to(self, head: Head, revision: Revision) -> Step:
+    async def _step_to(self, head: Head, revision: Revision) -> Step:
         before, after = await self.journal.refold(head, revision.observations)
         rows = (rows_of(head.alarm, outcome, self._retention) for outcome in (before, after))
         return Step(head.after(revision, after.state), difference(*rows, stamp=revision.stamp), revision.observations)
 
-    async def write(self, steps: list[Step], deadline: float) -> None:
+    async def _write(self, steps: list[Step], deadline: float) -> None:
         changes = [change for step in steps for change in step.changes]
         summaries = [change for change in changes if change.row.table is OPEN_TREES]
         # 3. Write the difference that each revision makes, at its own stamp, so that doing it twice changes nothing.
@@ -112,29 +134,3 @@ class Applier:
 def _new_messages(head: Head, unseen: list[Observation]) -> int:
     """Not ticks or actions, nor copies that only arrived earlier."""
     return sum(bool(each.report) and each.leads_message and each.position not in head.arrivals for each in unseen)
-
-
-class _HeadCache:
-    """The heads used most recently, up to a size. A head that has fallen behind only costs a failed insert."""
-
-    def __init__(self) -> None:
-        self._entries: OrderedDict[str, tuple[Head, int, float]] = OrderedDict()
-        self._size = 0
-
-    def take(self, alarms: Iterable[str]) -> dict[str, Head]:
-        heads, oldest = {}, time.time() - _STALL_LIMIT
-        for alarm in alarms:
-            if entry := self._entries.pop(alarm, None):
-                head, size, kept = entry
-                self._size -= size
-                if kept > oldest:
-                    heads[alarm] = head
-        return heads
-
-    def keep(self, heads: Iterable[Head]) -> None:
-        for head in heads:
-            size = 200 + len(head.state_text) + 60 * len(head.arrivals)
-            self._entries[head.alarm] = head, size, time.time()
-            self._size += size
-        while self._size > _CACHE_BYTES and len(self._entries) > 1:
-            self._size -= self._entries.popitem(last=False)[1][1]

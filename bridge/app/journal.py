@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import orjson
 from pydantic import TypeAdapter
@@ -142,6 +142,13 @@ class Journal:
                 break
         stored = in_order(each for observations in reversed(revisions) for each in observations)
         return state, [each for each in stored if each.position > state.position]
+
+    async def newest(self, head: Head) -> Head:
+        """`head`, moved on to the journal's last revision, finished or not. Its state stays as it was."""
+        columns = ["revision", "stamp", "expires"]
+        for row in await self._store.read(JOURNAL, (head.alarm,), descending=True, limit=1, columns=columns):
+            return replace(head, **row)
+        return head
 
     async def _backwards(self, alarm: str, newest: int, columns: Sequence[str], most: int) -> AsyncIterator[Stored]:
         """Pages start small, because what is sought is nearly always in the last few revisions."""

@@ -7,6 +7,7 @@ from bridge.core.periods import DAY
 from bridge.core.rows import Change
 from bridge.core.tables import REJECTS
 from bridge.core.text import VALUE_LENGTH, shorten
+from bridge.mapping.files import Message
 from bridge.store.base import Store
 from bridge.store.concurrency import together
 
@@ -29,6 +30,12 @@ def new_reject(content: bytes, origin: str, cause: str, now: int) -> Reject:
     """The id depends on content and origin alone, so that a replay sets nothing aside twice."""
     origin = shorten(origin.encode(errors="replace").decode(), VALUE_LENGTH)
     return Reject(digest(origin.encode() + content), now, origin, cause)
+
+
+async def read_reject(store: Store, reject: Reject) -> Message | None:
+    for row in await store.pick(REJECTS, (shard_of(reject.id),), [reject.id]):
+        return Message(row["content"], row["origin"], row["arrived"] or None)
+    return None
 
 
 async def list_rejects(store: Store) -> list[Reject]:

@@ -6,6 +6,7 @@ from typing import Annotated
 import structlog
 import typer
 
+from bridge.app.backup import EXPORT_LINE, Restore
 from bridge.app.intake import Intake
 from bridge.app.load import start_load
 from bridge.app.moments import parse_moment
@@ -21,14 +22,16 @@ log = structlog.get_logger()
 
 
 async def ingest(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
-    """Apply alerts from files. Creates an embedded store if there is none."""
+    """Apply alerts, or an export, from files. Creates an embedded store if there is none."""
     check_readable(files)
     async with wiring.open_bridge(settings, create_embedded=True) as bridge:
         last_resort = parse_moment(received_at, bridge.profile.zone, bridge.now()) if received_at else None
         intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "ingest", RejectNotices(), last_resort)
         with start_load(intake) as load, progress() as report:
+            restore = Restore(load, settings.profile())
             for message in messages_in(files, report):
-                await load.add(message)
+                await (restore if EXPORT_LINE.match(message.content) else load).add(message)
+            restore.check_whole()
             await load.finish(report)
             await load.patiently(lambda: sweep_unless_worker(bridge))
     return report_tally(intake.tally, as_json)
@@ -39,7 +42,8 @@ async def publish(files: Files, settings: Settings, received_at: ReceivedAt = No
     from bridge.stream.producer import open_producer, outgoing
 
     check_readable(files)
-    kafka, mapper, rejected = wiring.kafka_of(settings, "publish"), wiring.lone_mapper(settings), RejectNotices()
+    kafka, rejected = wiring.kafka_of(settings, "publish"), RejectNotices()
+    mapper = await wiring.publishers_mapper(settings)
     last_resort = parse_moment(received_at, mapper.zone, int(time.time())) if received_at else None
     batch, size, sent = [], 0, 0
     async with open_producer(kafka) as producer:

@@ -6,12 +6,14 @@ The drivers are imported where they are needed, because a query on SQLite should
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from bridge.app.context import Bridge
 from bridge.app.profile import Profile, check_addressing, create_store, load_profile
+from bridge.app.status import Partitions
 from bridge.cli.settings import SERVER, Settings
 from bridge.core.errors import UsageError
 from bridge.mapping.loader import load_mappings
@@ -68,6 +70,14 @@ def lone_mapper(settings: Settings) -> Mapper:
     return Mapper(load_mappings(settings.mappings), ZoneInfo(settings.timezone or Profile.timezone))
 
 
+async def publishers_mapper(settings: Settings) -> Mapper:
+    """An alert that is stamped with its own time must be read in the zone of the store that it is bound for."""
+    if is_embedded(settings) or settings.timezone:
+        return lone_mapper(settings)
+    async with open_bridge(settings) as bridge:
+        return Mapper(load_mappings(settings.mappings), bridge.profile.zone)
+
+
 async def mapper_for(bridge: Bridge, settings: Settings, *, dry_run: bool = False) -> Mapper:
     mappings = load_mappings(settings.mappings)
     await check_addressing(bridge.store, mappings.addressing(), remember=not dry_run)
@@ -94,3 +104,11 @@ def both_servers(settings: Settings, command: str) -> "Kafka":
 def group_of(settings: Settings, bridge: Bridge) -> str:
     """Holds the store's id, so that a new store reads the topic from its start and two stores share no offsets."""
     return settings.group or f"alarm-bridge-{bridge.profile.id}"
+
+
+def partitions_of(settings: Settings, bridge: Bridge) -> Partitions | None:
+    if settings.kafka is None or is_embedded(settings):
+        return None
+    from bridge.stream.backlog import read_lag
+
+    return partial(read_lag, kafka_of(settings, "status"), group_of(settings, bridge))

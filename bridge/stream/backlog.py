@@ -3,8 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+from bridge.app.views import View
 from bridge.mapping.files import Message
-from bridge.stream.topic import Deleted, Reader
+from bridge.stream.topic import Deleted, Kafka, Reader, open_reader
 
 
 @dataclass
@@ -16,7 +17,7 @@ class Backlog:
     end: int
     lag: int
     oldest: Message | None
-    lost: range
+    lost: str | None
 
 
 async def read_backlog(reader: Reader, group: str) -> list[Backlog]:
@@ -27,10 +28,16 @@ async def read_backlog(reader: Reader, group: str) -> list[Backlog]:
         done = committed.get(partition)
         start = max(first[partition], done or 0)
         oldest = await _first_message(reader, partition, start, stop)
-        lost = range(start if done is None else done, start)
+        lost = f"{reader.kafka.topic}/{partition}@{done}-{start - 1}" if done is not None and done < start else None
         # With no record left, the offsets up to the end are only transaction markers.
         backlog.append(Backlog(partition, done, stop, stop - start if oldest else 0, oldest, lost))
     return backlog
+
+
+async def read_lag(kafka: Kafka, group: str) -> list[View]:
+    async with open_reader(kafka) as reader:
+        backlog = await read_backlog(reader, group)
+    return [{name: value for name, value in vars(part).items() if name != "oldest"} for part in backlog]
 
 
 async def _first_message(reader: Reader, partition: int, start: int, stop: int) -> Message | None:

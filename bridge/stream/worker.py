@@ -14,7 +14,7 @@ import structlog
 from bridge.app.intake import Intake
 from bridge.app.notes import Topic, note
 from bridge.app.patience import Patience
-from bridge.app.sweeper import SWEEP_EVERY, announce, sweep
+from bridge.app.sweeper import STALE_AFTER, SWEEP_EVERY, announce, sweep
 from bridge.core.periods import DAY
 from bridge.mapping.envelope import Unreadable
 from bridge.mapping.files import Message
@@ -83,15 +83,21 @@ class Worker:
 
     async def _keep_time(self, reader: Reader) -> None:
         while True:
-            await self._patiently(lambda: self._sweep(reader))
-            await asyncio.sleep(SWEEP_EVERY)
+            behind = await self._patiently(lambda: self._sweep(reader))
+            # The store counts as stale until the sweep after a backlog, so that one should not wait.
+            for _ in range(SWEEP_EVERY // 2):
+                read = self._intake.tally.read
+                await asyncio.sleep(2)
+                if behind and read == self._intake.tally.read and not self._writing.locked():
+                    break
 
-    async def _sweep(self, reader: Reader) -> None:
+    async def _sweep(self, reader: Reader) -> bool:
         """Sweeps no further than the oldest record that the group has yet to write, which may keep an alarm alive."""
         now = self._bridge.now()
-        waiting = [self._time_of(part.oldest) for part in await self._backlog(reader) if part.oldest]
-        await sweep(self._bridge, min([now, *waiting]))
+        until = min([now, *(self._time_of(part.oldest) for part in await self._backlog(reader) if part.oldest)])
+        await sweep(self._bridge, until)
         await self._intake.save_status()
+        return now - until > STALE_AFTER
 
     def _time_of(self, message: Message) -> int:
         stamped = message.timestamp or 0
@@ -103,9 +109,8 @@ class Worker:
         async with self._reading:
             backlog = await read_backlog(reader, self._group)
         for part in backlog:
-            name = f"{self._kafka.topic}/{part.partition}@{part.lost.start}-{part.lost.stop - 1}"
-            if part.lost and name not in self._reported:
-                log.error("Kafka deleted records before they were read", lost=name, records=len(part.lost))
+            if (name := part.lost) and name not in self._reported:
+                log.error("Kafka deleted records before they were read", lost=name)
                 now = self._bridge.now()
                 await self._bridge.store.write([note(Topic.LOST, name, now, now, keep=30 * DAY)])
                 self._reported.add(name)

@@ -1,0 +1,81 @@
+"""The `backfill` command."""
+
+import re
+from typing import Annotated, Any
+
+import typer
+
+from bridge.app.intake import Intake
+from bridge.app.load import start_load
+from bridge.app.moments import parse_moment
+from bridge.app.sweeper import sweep_unless_worker
+from bridge.cli import wiring
+from bridge.cli.commands import FAILED, AsJson
+from bridge.cli.inputs import RejectNotices, report_tally
+from bridge.cli.settings import Settings
+from bridge.cli.terminal import progress, remark
+from bridge.core.errors import UsageError
+
+_OFFSET = re.compile(r"(?:([0-9]{1,9}):)?([0-9]{1,18})")
+
+
+def _offsets_option(text: str) -> Any:
+    return typer.Option(metavar="[PARTITION:]OFFSET", help=f"{text} Repeat it for several partitions.")
+
+
+async def backfill(
+    settings: Settings,
+    from_offset: Annotated[list[str] | None, _offsets_option("The first offset to take.")] = None,
+    to_offset: Annotated[list[str] | None, _offsets_option("The last offset to take.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="By Kafka timestamp: a time, or 6h for 6 hours ago.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Take only what is stamped before this.")] = None,
+    partition: Annotated[
+        list[int] | None, typer.Option(min=0, help="Only this partition. Repeat it for several.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Give the counts and write nothing.")] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Apply a range of the topic, by default all that it holds now, and exit. Safe beside running workers."""
+    from bridge.stream.backfill import Backfill, Gap, Span
+    from bridge.stream.topic import open_reader
+
+    kafka, first, last = wiring.both_servers(settings, "backfill"), _bound(from_offset), _bound(to_offset)
+    if (first or last) and (since or until):
+        raise UsageError("Give offsets or times, not both")
+    if any(first.get(each, first.get(None, 0)) > last.get(each, last.get(None, 2**63)) for each in first | last):
+        raise UsageError("--from-offset is after --to-offset")
+    gaps: list[Gap] = []
+
+    def name_gap(gap: Gap) -> None:
+        gaps.append(gap)
+        verdict = "they could not be read" if gap.certain else "some may have been in the span"
+        remark(
+            f"Kafka has deleted offsets {gap.first} to {gap.last} of partition {gap.partition}: {verdict}.", "yellow"
+        )
+
+    async with wiring.open_bridge(settings) as bridge, open_reader(kafka) as reader:
+        start, stop = (
+            parse_moment(text, bridge.profile.zone, bridge.now()) if text else None for text in (since, until)
+        )
+        if start and stop and start >= stop:
+            raise UsageError("--since is not before --until")
+        intake = Intake(bridge, await wiring.mapper_for(bridge, settings, dry_run=dry_run), "backfill", RejectNotices())
+        with start_load(intake, dry_run=dry_run) as load, progress() as report:
+            job = Backfill(reader, Span(partition or [], first, last, start, stop), load, name_gap)
+            await job.read(report)
+            await load.finish(report)
+            if job.reaches_end and not dry_run:
+                await load.patiently(lambda: sweep_unless_worker(bridge))
+    code = report_tally(intake.tally, as_json, dry_run=dry_run, deleted=gaps)
+    return FAILED if any(gap.certain for gap in gaps) else code
+
+
+def _bound(written: list[str] | None) -> dict[int | None, int]:
+    bound = {}
+    for text in (part.strip() for each in written or () for part in each.split(",")):
+        if not (match := _OFFSET.fullmatch(text)):
+            raise UsageError(f"{text!r} is not OFFSET or PARTITION:OFFSET")
+        bound[int(match[1]) if match[1] else None] = int(match[2])
+    return bound
