@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint stack pins
+.PHONY: demo test lint soak stack pins
 
 demo: .venv/installed
 	@$(BIN)/alarm-bridge demo
@@ -14,6 +14,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+soak: .venv/installed-dev
+	$(BIN)/python -m tests.support.soak $(or $(MINUTES),30) $(or $(SEED),1)
 
 stack: .venv/installed
 	@$(BIN)/python -m tests.support.stack

@@ -9,6 +9,7 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from bridge.core.periods import HOUR, MINUTE
+from bridge.core.tables import JOURNAL
 from bridge.mapping.times import read_seconds
 from bridge.samples.workloads import night
 from bridge.stream.backlog import read_backlog
@@ -88,6 +89,12 @@ class Deployment:
                 return await question(bridge)
 
         return asyncio.run(ask())
+
+    def revisions(self):
+        async def count(bridge):
+            return sum([1 async for _ in bridge.store.scan(JOURNAL, ["revision"])])
+
+        return self.ask(count)
 
     def assert_tables_match(self, alerts):
         """Waits, since the sweep that ends the last alarms comes a few seconds after the last record."""

@@ -1,0 +1,119 @@
+"""A seeded simulation on real Cassandra: any step of a write may fail, half land, land unheard or land late."""
+
+import asyncio
+import random
+from collections import Counter
+
+import pytest
+
+from bridge.app.context import Bridge
+from bridge.app.sweeper import sweep
+from bridge.core import tables
+from bridge.core.errors import Unavailable
+from bridge.core.rows import Change
+from bridge.samples import alerts
+from tests.support.deployment import shuffled_twice, steady_night
+from tests.support.soak import SEED, sized
+from tests.support.stores import NOW, clean_run, differences, feed, opened, rows, snapshot
+from tests.support.upkeep import faults
+
+
+class Flaky:
+    """A store that breaks. `late` holds writes that a stalled writer will yet send."""
+
+    def __init__(self, store, rng):
+        self.store, self.rng, self.late, self.broken = store, rng, [], Counter()
+
+    def __getattr__(self, name):
+        return getattr(self.store, name)
+
+    def fail(self, step):
+        self.broken[step] += 1
+        raise Unavailable(step)
+
+    async def pick(self, *arguments):
+        if self.rng.random() < 0.005:
+            self.fail("read")
+        return await self.store.pick(*arguments)
+
+    async def insert_new(self, rows):
+        luck = self.rng.random()
+        if luck < 0.01:
+            self.fail(f"insert {rows[0].table.name}")
+        applied = await self.store.insert_new(rows)
+        if luck < 0.03:
+            self.fail(f"unheard insert {rows[0].table.name}")
+        return applied
+
+    async def write(self, changes, deadline=None):
+        if changes and self.rng.random() < 0.15:
+            await self.store.write([change for change in changes if self.rng.random() < 0.5])
+            self.late.append(changes)
+            names = {change.row.table.name for change in changes}
+            self.fail("write " + next((name for name in ("heads", "open_trees") if name in names), "rows"))
+        await self.store.write(changes)
+
+
+async def test_faults_at_every_step_leave_the_clean_tables(cassandra_url):
+    rng, sent = random.Random(SEED), steady_night(sized(700, 6_000), SEED)
+    arriving = shuffled_twice(sent, SEED)
+    batches = [arriving[first : first + 8] for first in range(0, len(arriving), 8)]
+    async with opened(cassandra_url) as real:
+        flaky = Flaky(real.store, rng)
+
+        async def write():
+            writer = Bridge(flaky, real.profile)
+            while batches:
+                batch = batches.pop()
+                try:
+                    await feed(writer, batch)
+                    if rng.random() < 0.05:
+                        await sweep(writer, NOW - rng.randrange(48 * 3600))
+                except Unavailable:
+                    batches.insert(rng.randint(0, len(batches)), batch)
+                    writer = rng.choice([writer, Bridge(flaky, real.profile)])
+
+        await asyncio.gather(write(), write(), write())
+        await sweep(real, NOW)
+        for changes in flaky.late:
+            await real.store.write(changes)
+
+        assert flaky.broken.keys() >= {
+            "read",
+            "insert journal",
+            "unheard insert journal",
+            "write rows",
+            "write open_trees",
+            "write heads",
+        }
+        assert not differences(await clean_run(sent, NOW), await snapshot(real))
+
+
+@pytest.mark.parametrize("writes_that_land", [0, 1, 2])
+async def test_the_next_sweep_finishes_a_half_done_timed_end(cassandra_url, writes_that_land):
+    sent = [alerts.stream(NOW - 2 * 86_400, "BIZ_DELAY", "clicks")]
+
+    class Dying(Flaky):
+        landed = 0
+
+        async def write(self, changes, deadline=None):
+            if self.landed == writes_that_land:
+                self.fail("write")
+            self.landed += 1
+            await self.store.write(changes)
+
+    async with opened(cassandra_url) as real:
+        await feed(real, sent)
+        with pytest.raises(Unavailable):
+            await sweep(Bridge(Dying(real.store, random.Random(2)), real.profile), NOW)
+        await sweep(real, NOW)
+        assert not differences(await clean_run(sent, NOW), await snapshot(real))
+        await faults(real, repair=True)
+        assert await faults(real) == []
+
+
+async def test_a_writer_that_stalled_past_its_deadline_sends_nothing(cassandra_url):
+    async with opened(cassandra_url) as bridge:
+        with pytest.raises(Unavailable, match="stalled"):
+            await bridge.store.write([Change(tables.REGISTRY.row(0, 16, "key"), 1)], deadline=NOW - 1)
+        assert await rows(bridge, tables.REGISTRY) == []

@@ -1,0 +1,25 @@
+"""`verify`, and `export` into `ingest`, without the command line."""
+
+from bridge.app.backup import Restore, export_lines
+from bridge.app.intake import Intake
+from bridge.app.load import start_load
+from bridge.app.verify import Verifier
+from bridge.mapping.files import Message
+from tests.support.stores import default_mapper
+
+
+def quietly(*_):
+    pass
+
+
+async def faults(bridge, repair=False):
+    return [fault async for fault in Verifier(bridge, repair=repair).faults(quietly)]
+
+
+async def restore(source, target):
+    with start_load(Intake(target, default_mapper(), "test")) as load:
+        restoring = Restore(load, ())
+        async for line in export_lines(source, quietly):
+            await restoring.add(Message(line, "export"))
+        restoring.check_whole()
+        await load.finish()
