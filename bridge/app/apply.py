@@ -12,6 +12,7 @@ from bridge.app.head_cache import HeadCache
 from bridge.app.journal import Head, Journal, Revision
 from bridge.app.notes import Topic, note
 from bridge.app.sightings import sightings
+from bridge.core.ids import shard_of
 from bridge.core.model import Observation, in_order
 from bridge.core.periods import HOUR
 from bridge.core.rows import Change, difference, rows_of
@@ -126,7 +127,7 @@ class Applier:
         # 4. Open summaries wait for that: while one stands, the sweep comes back and finishes a half-done timed end.
         await self._store.write(summaries, deadline)
         # 5. Only now may a head say that its revision is whole.
-        shards = {change.row.key[0] for change in summaries}
+        shards = {shard_of(step.head.alarm) for step in steps if step.changes}
         markers = [note(Topic.SHARD, str(shard), secrets.token_hex(8), time.time()) for shard in shards]
         await self._store.write([Change(step.head.row(), step.head.stamp) for step in steps] + markers, deadline)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bridge.app.apply import Applier
+from bridge.app.moments import parse_moment
 from bridge.app.profile import Profile
 from bridge.app.registry import Registry
 from bridge.core.model import Observation
@@ -33,6 +34,9 @@ class Bridge:
     def horizon(self) -> int:
         """A tree that ended before this is past retention, though some of its rows may linger."""
         return self.now() - self.profile.retention
+
+    def moment(self, text: str | None) -> int | None:
+        return parse_moment(text, self.profile.zone, self.now()) if text else None
 
     async def apply_alerts(self, observations: list[Observation]) -> None:
         await self.registry.number(observations)

@@ -53,6 +53,13 @@ class Intake:
 
     def take(self, message: Message) -> list[Observation]:
         """The message's observations; none if it was set aside. `save_rejects` makes that durable."""
+        try:
+            return self.accept(message)[1]
+        except Unreadable:
+            return []
+
+    def accept(self, message: Message) -> tuple[Timed, list[Observation]]:
+        """Like `take`, but raises `Unreadable` once the message is set aside."""
         self.tally.read += 1
         try:
             timed = self.mapper.read(message.content, message.timestamp, self._last_resort)
@@ -60,11 +67,11 @@ class Intake:
             observations = self.mapper.observe(timed)
         except Unreadable as cause:
             self.set_aside(message, str(cause))
-            return []
+            raise
         self._watch_clock(timed)
         known = timed.alert.message_type in self.mapper.mappings.types
         self.outcomes[timed.alert.message_type if known else "other", "accepted"] += 1
-        return observations
+        return timed, observations
 
     def set_aside(self, message: Message, cause: str) -> None:
         content = without_recipient(message.content, self.mapper.mappings.envelope)

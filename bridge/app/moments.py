@@ -25,6 +25,13 @@ def parse_moment(text: str, zone: tzinfo, now: int) -> int:
     return moment
 
 
+def parse_span(since: str, until: str | None, zone: tzinfo, now: int) -> tuple[int, int | None]:
+    start, end = parse_moment(since, zone, now), parse_moment(until, zone, now) if until else None
+    if end is not None and start > end:
+        raise UsageError(f"The span is empty: since ({since}) is after until ({until})")
+    return start, end
+
+
 def _read(text: str, zone: tzinfo, now: int) -> int | None:
     if text == "now":
         return now

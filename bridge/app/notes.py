@@ -12,7 +12,7 @@ class Topic(StrEnum):
     """Its profile, how far it has been swept, its newest alert, and which long-running writers have used it."""
     ADDRESSING = "addressing"
     SHARD = "shard"
-    """A value that changes whenever a shard's open trees do."""
+    """A value that changes whenever the rows of a shard's alarms do."""
     WRITER = "writer"
     LAST_ERROR = "last error"
     LAST_FINISH = "last finish"

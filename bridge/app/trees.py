@@ -1,12 +1,13 @@
 """Reads summaries and chains."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
 from bridge.app.context import Bridge
 from bridge.core import tables
-from bridge.core.errors import NotFound
+from bridge.core.errors import NotFound, UsageError
 from bridge.core.ids import SHARDS, shard_of
 from bridge.core.periods import DAY
 from bridge.core.summary import Summary
@@ -31,6 +32,35 @@ async def open_in_shard(store: Store, shard: int) -> list[Summary]:
 
 async def open_trees(store: Store) -> list[Summary]:
     return [tree for trees in await together(open_in_shard(store, shard) for shard in range(SHARDS)) for tree in trees]
+
+
+async def trees_between(bridge: Bridge, since: int, until: int) -> AsyncIterator[Summary]:
+    """Each tree that was open at some time in the span, once."""
+    # Open ones first: a tree that closes meanwhile is then read twice, which can be told, and not missed.
+    still_open = {tree.root: tree for tree in await open_trees(bridge.store)}
+    first = since // DAY
+    for day in range(first, min(until, bridge.now() + 2 * DAY) // DAY + 1):
+        reads = (bridge.store.read(tables.CLOSED_TREES, (day, shard), columns=["summary"]) for shard in range(SHARDS))
+        for tree in (read_summary(row["summary"]) for rows in await together(reads) for row in rows):
+            still_open.pop(tree.root, None)
+            if day == max(first, tree.opened // DAY) and tree.opened <= until and tree.ends >= since:
+                yield tree
+    for tree in still_open.values():
+        if tree.opened <= until:
+            yield tree
+
+
+async def trees_at(bridge: Bridge, at: int | None) -> list[Summary]:
+    """The trees that are open, or were at a past moment, as they stood then. The worst come first."""
+    if at is None:
+        return by_urgency(await open_trees(bridge.store))
+    if not bridge.horizon() <= at <= bridge.now():
+        raise UsageError("That moment is in the future" if at > bridge.now() else "That moment is past retention")
+    return by_urgency([then async for tree in trees_between(bridge, at, at) if (then := tree.at(at))])
+
+
+def by_urgency(trees: list[Summary]) -> list[Summary]:
+    return sorted(trees, key=lambda tree: tree.urgency)
 
 
 def alarm_of(record: Stored) -> str:

@@ -4,14 +4,28 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import Any
 
+import orjson
+
+from bridge.app.detail import Detail
 from bridge.app.sweeper import Freshness
 from bridge.app.trees import Chain
-from bridge.core.model import Severity
+from bridge.core.incidents import Incident
+from bridge.core.model import Observation, Severity
 from bridge.core.summary import Summary
 from bridge.core.tree import RecordType, Status
 from bridge.store.base import Stored
 
 View = dict[str, Any]
+
+# The columns of the CSV forms.
+ALARM_FIELDS = (
+    *("root", "severity", "element", "element_type", "parameter", "index", "value", "reason", "project", "services"),
+    *("opened", "last_seen", "count", "owner", "masked", "comment"),
+)
+RECORD_FIELDS = (
+    *("time", "severity", "type", "status", "element", "parameter", "index", "value", "reason", "user", "comment"),
+    *("root", "root_time", "id"),
+)
 
 
 @dataclass
@@ -45,6 +59,25 @@ class Views:
             "ending": tree.ending,
         }
 
+    def incident(self, incident: Incident, most: int | None = None) -> View:
+        """With `most`, only the cause and that many of its effects."""
+        edges = incident.edges[:most]
+        return {
+            "id": incident.id,
+            "severity": incident.worst.severity.label,
+            "cause": incident.cause and self.alarm(incident.cause),
+            "alarms": [self.alarm(tree) for tree in Incident(incident.id, incident.cause, edges).alarms],
+            "links": [
+                {
+                    "cause": cause if incident.cause or cause != incident.id else None,
+                    "effect": effect.root,
+                    "kind": evidence.kind,
+                    "evidence": evidence.wording.format_map(evidence.facts),
+                }
+                for cause, effect, evidence in edges
+            ],
+        }
+
     def record(self, record: Stored) -> View:
         return {
             "id": record["a"],
@@ -62,6 +95,23 @@ class Views:
             "reason": record["ci"],
             "user": record["o"],
             "comment": record["u"],
+        }
+
+    def alert(self, observation: Observation) -> View:
+        report = observation.report
+        assert report
+        return {
+            "time": self.time(observation.time),
+            "arrived": self.time(observation.arrived),
+            "reason": report.about.reason,
+            "value": report.reading.display,
+            **orjson.loads(report.alert),
+        }
+
+    def detail(self, detail: Detail) -> View:
+        return self.chain(detail.chain) | {
+            "alerts": [self.alert(observation) for observation in detail.alerts],
+            "incidents": [self.incident(incident) for incident in detail.incidents],
         }
 
     def chain(self, chain: Chain) -> View:

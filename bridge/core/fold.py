@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from bridge.core.ids import root_id
-from bridge.core.model import Action, Description, Kind, Observation, Reading, Report, Severity
+from bridge.core.model import Action, Description, Kind, Observation, Reading, Report, Severity, Trait
 from bridge.core.periods import MINUTE, spell_period
 from bridge.core.tree import SYSTEM, Ending, Reason, Record, RecordType, Root, State, Status, Tree, UserStatus
 
@@ -13,6 +13,9 @@ COPY_WINDOW = 30
 STRAGGLER_WINDOW = 30 * MINUTE
 # Each record is written once for each service and repeats every link, so both need a bound.
 MAX_REFERENCES = 100
+# A quality alarm that is still open from yesterday can fire again, and so be the cause of today's failure.
+_RECURRING = (Trait.STRONG_RULE, Trait.DATA_SOURCE)
+_RECURS_AFTER = 10 * MINUTE
 
 
 @dataclass
@@ -113,7 +116,9 @@ def _absorb(tree: Tree, seen: Observation, report: Report) -> RecordType | None:
     for link in report.links:
         tree.links.setdefault(f"{link.role} {link.address.key}", (link, seen.time))
     for trait in report.traits:
-        tree.traits.setdefault(trait.value, seen.time)
+        times = tree.traits.get(trait, [])
+        if not times or (trait in _RECURRING and seen.time - times[-1] > _RECURS_AFTER):
+            tree.traits[trait.value] = [*times, seen.time]
     tree.latest, tree.last_raise, tree.silent_since = report.about, seen.position, max(seen.time, seen.arrived)
     tree.alerts += 1
     if len(tree.services) > services:

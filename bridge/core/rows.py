@@ -148,8 +148,8 @@ def _closed_rows(alarm: str, tree: Tree, retention: int) -> Iterator[Row]:
 
 def _onset_rows(alarm: str, root: str, tree: Tree, retention: int) -> Iterator[Row]:
     """Bursts count failures that have since cleared; these rows spare correlation from reading closed trees."""
-    for trait, time in tree.traits.items():
-        if trait in (Trait.FAILURE, Trait.STRONG_RULE):
+    for trait in (Trait.FAILURE.value, Trait.STRONG_RULE.value):
+        for time in tree.traits.get(trait, ()):
             expires = expiry(time, retention)
             yield tables.ONSETS.row(time // DAY, time, root, trait, alarm, tree.latest.subject, expires=expires)
 

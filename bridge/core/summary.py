@@ -27,7 +27,7 @@ class Summary:
     project: str | None
     services: list[tuple[int, str]]
     links: list[tuple[Role, str, int]]
-    traits: dict[str, int]
+    traits: dict[str, list[int]]
     phases: list[Phase]
     opened: int
     last_raise: Position
@@ -81,7 +81,7 @@ class Summary:
             comment=self.comment if self.last_action <= time else "",
             masked_until=self.masked_until if len(phases) == len(self.phases) else None,
             links=[link for link in self.links if link[2] <= time],
-            traits={trait: since for trait, since in self.traits.items() if since <= time},
+            traits={trait: seen for trait, times in self.traits.items() if (seen := [t for t in times if t <= time])},
         )
 
 

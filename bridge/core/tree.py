@@ -113,7 +113,7 @@ class Tree:
     event_ids: dict[str, bool] = field(default_factory=dict)
     services: dict[str, Entity] = field(default_factory=dict)
     links: dict[str, tuple[Link, int]] = field(default_factory=dict)
-    traits: dict[str, int] = field(default_factory=dict)
+    traits: dict[str, list[int]] = field(default_factory=dict)
     phases: list[Phase] = field(default_factory=list)
     owner: str | None = None
     user_status: UserStatus = UserStatus.NOT_ASSIGNED

@@ -1,0 +1,98 @@
+"""One set of filters, for every query and action."""
+
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from bridge.core.model import Severity
+from bridge.core.summary import Summary
+from bridge.core.tree import Status, UserStatus
+from bridge.store.base import Stored
+
+# An empty value, such as an unset shell variable gives, must not select everything.
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+
+def _spread(written: Any) -> Any:
+    if isinstance(written, list) and all(isinstance(each, str) for each in written):
+        return [part.strip().lower() for each in written for part in each.split(",")]
+    return written
+
+
+Severities = Annotated[
+    list[Literal["critical", "major", "minor", "warning", "normal", "information"]], BeforeValidator(_spread)
+]
+
+
+class _Facets(NamedTuple):
+    severity: Severity
+    element: str
+    types: tuple[str, ...]
+    owner: str | None
+    masked: bool
+    texts: tuple[str, ...]
+
+
+class Filters(BaseModel):
+    """All that are given must hold. Names are whole, in any letter case."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    severity: Severities = Field([], description="critical, major, minor or warning; several with commas between.")
+    project: Text | None = Field(None, description="A project's name.")
+    service: Text | None = Field(None, description="A project's or a baseline's name.")
+    element: Text | None = Field(None, description="An element's name, such as ods.orders.")
+    type: Text | None = Field(None, description="An element type (task, baseline), a message type or a reason.")
+    owner: Text | None = Field(None, description="Who acknowledged it; `none` for nobody.")
+    masked: bool | None = Field(None, description="Only masked alarms, or only the others.")
+    search: Text | None = Field(None, description="Words that it must hold; `!word` for one that it must not.")
+
+    @property
+    def any_given(self) -> bool:
+        return any(getattr(self, name) not in (None, []) for name in Filters.model_fields)
+
+    @property
+    def services(self) -> list[str]:
+        return [name.casefold() for name in (self.project, self.service) if name]
+
+    def select(self, trees: list[Summary]) -> list[Summary]:
+        return [tree for tree in trees if self.takes(tree)] if self.any_given else trees
+
+    def takes(self, tree: Summary) -> bool:
+        services = [name for _, name in tree.services]
+        if any(wanted not in map(str.casefold, services) for wanted in self.services):
+            return False
+        texts = (tree.parameter, tree.index, tree.value, tree.message, tree.comment, tree.root, *services)
+        types = (tree.element_type, tree.message_type, tree.reason)
+        return self._holds(_Facets(tree.severity, tree.element, types, tree.owner, tree.masked, texts))
+
+    def takes_record(self, record: Stored, services: Collection[set[int]]) -> bool:
+        """A record knows its services only by id: `services` has the ids that each wanted name stands for."""
+        if any(ids.isdisjoint(service for _, service in record["sv"]) for ids in services):
+            return False
+        owner = record["o"] if record["us"] == UserStatus.ACKNOWLEDGED else None
+        texts = tuple(record[name] for name in ("pn", "d", "dv", "de", "u", "r"))
+        types, masked = (record["et"], record["ce"], record["ci"]), record["st"] == Status.MASKED
+        return self._holds(_Facets(Severity(record["s"]), record["en"], types, owner, masked, texts))
+
+    def _holds(self, facets: _Facets) -> bool:
+        return (
+            (not self.severity or facets.severity.name.lower() in self.severity)
+            and _is_among(self.element, facets.element)
+            and _is_among(self.type, *facets.types)
+            and _is_among(self.owner, facets.owner or "none")
+            and self.masked in (None, facets.masked)
+            and (self.search is None or _finds(self.search, facets))
+        )
+
+
+def _is_among(wanted: str | None, *names: str) -> bool:
+    return wanted is None or wanted.casefold() in map(str.casefold, names)
+
+
+def _finds(search: str, facets: _Facets) -> bool:
+    text = "\n".join((facets.element, facets.owner or "", *facets.types, *facets.texts)).casefold()
+    return all(
+        word[1:] not in text if word[0] == "!" and word[1:] else word in text for word in search.casefold().split()
+    )
