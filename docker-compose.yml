@@ -72,6 +72,17 @@ services:
     stop_grace_period: 30s
     restart: unless-stopped
 
+  serve:
+    <<: *bridge
+    # Read the tokens with: docker compose exec serve cat tokens
+    command: [serve, --host, 0.0.0.0, --tokens-file, /home/bridge/tokens, --create-tokens]
+    ports: ["127.0.0.1:8080:8080"]
+    volumes: ["tokens:/home/bridge"]
+    depends_on:
+      init: {condition: service_completed_successfully}
+    restart: unless-stopped
+
 volumes:
+  tokens:
   kafka:
   cassandra:

@@ -7,7 +7,6 @@ import typer
 
 from bridge.app.intake import Intake
 from bridge.app.load import start_load
-from bridge.app.moments import parse_moment
 from bridge.app.sweeper import sweep_unless_worker
 from bridge.cli import wiring
 from bridge.cli.commands import FAILED, AsJson
@@ -56,9 +55,7 @@ async def backfill(
         )
 
     async with wiring.open_bridge(settings) as bridge, open_reader(kafka) as reader:
-        start, stop = (
-            parse_moment(text, bridge.profile.zone, bridge.now()) if text else None for text in (since, until)
-        )
+        start, stop = bridge.moment(since), bridge.moment(until)
         if start and stop and start >= stop:
             raise UsageError("--since is not before --until")
         intake = Intake(bridge, await wiring.mapper_for(bridge, settings, dry_run=dry_run), "backfill", RejectNotices())

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import typer
 from pydantic import BaseModel, SecretStr, ValidationError
@@ -15,6 +15,7 @@ from bridge.core.errors import BridgeError, UsageError
 
 FAILED, WRONG_USAGE, SOME_REJECTED = 1, 2, 3
 
+Model = TypeVar("Model", bound=BaseModel)
 Command = Callable[..., Coroutine[Any, Any, int | None]]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 
@@ -27,7 +28,7 @@ def as_command(function: Command) -> Callable[..., None]:
     def run(**values: Any) -> None:
         try:
             for name, model in groups.items():
-                values[name] = _build(model, {field: values.pop(f"{name}__{field}") for field in model.model_fields})
+                values[name] = validated(model, {field: values.pop(f"{name}__{field}") for field in model.model_fields})
             code = asyncio.run(function(**values))
         except BridgeError as error:
             complain(str(error))
@@ -35,7 +36,7 @@ def as_command(function: Command) -> Callable[..., None]:
         raise typer.Exit(code or 0)
 
     spread = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters if each.name not in groups] + [
-        _option(name, model, field, info)
+        _option(name, model, field, info, has_text="text" in inspect.signature(function).parameters)
         for name, model in groups.items()
         for field, info in model.model_fields.items()
     ]
@@ -53,26 +54,27 @@ def _flag(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
-def _option(group: str, model: type[BaseModel], field: str, info: FieldInfo) -> inspect.Parameter:
+def _option(group: str, model: type[BaseModel], field: str, info: FieldInfo, *, has_text: bool) -> inspect.Parameter:
     """Values stay text here, and None when not given, so that the model alone validates them and holds the defaults."""
     kinds = (info.annotation, *get_args(info.annotation))
     flag, kind, text = _flag(field), str | None, info.description or ""
     if bool in kinds:
-        flag, kind = f"{flag}/--no-{flag[2:]}", bool | None  # type: ignore[assignment]
+        flag, kind = f"{flag}/--no-{flag[2:]}" if info.default is None else flag, bool | None  # type: ignore[assignment]
     elif any(get_origin(each) is list for each in kinds):
         kind = list[str] | None  # type: ignore[assignment]
     if info.default and not isinstance(info.default, SecretStr):
         text += f" Default: {info.default}."
-    panel = "Settings (or BRIDGE_NAME in the environment)" if issubclass(model, BaseSettings) else model.__name__
+    panel = "Settings (or BRIDGE_NAME in the environment)" if issubclass(model, BaseSettings) else "Filters"
+    flags = [flag, "--text"] if field == "search" and not has_text else [flag]  # On an action, --text is the comment.
     option = typer.Option(
-        flag, help=text, rich_help_panel=panel, show_default=False, metavar="" if bool in kinds else "TEXT"
+        *flags, help=text, rich_help_panel=panel, show_default=False, metavar="" if bool in kinds else "TEXT"
     )
     return inspect.Parameter(
         f"{group}__{field}", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option]
     )
 
 
-def _build(model: type[BaseModel], values: dict[str, Any]) -> BaseModel:
+def validated(model: type[Model], values: dict[str, Any]) -> Model:
     try:
         return model(**{field: value for field, value in values.items() if value is not None})
     except ValidationError as invalid:

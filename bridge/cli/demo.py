@@ -13,7 +13,7 @@ import typer
 
 from bridge.app.intake import Intake
 from bridge.app.sweeper import sweep
-from bridge.app.trees import open_trees
+from bridge.app.trees import trees_at
 from bridge.app.views import Views
 from bridge.cli import wiring
 from bridge.cli.listings import print_alarms
@@ -38,7 +38,7 @@ async def demo(
         intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "demo")
         await intake.store([each for alert in night for each in intake.take(Message(orjson.dumps(alert), "demo"))])
         await sweep(bridge, bridge.now())
-        trees = sorted(await open_trees(bridge.store), key=lambda tree: tree.urgency)
+        trees = await trees_at(bridge, None)
         say(f"A synthetic night: {len(night)} alerts from Dataphin leave {len(trees)} alarms open.", "bold")
         say("")
         print_alarms([Views(bridge.profile.zone).alarm(tree) for tree in trees], bridge.profile.zone)
@@ -46,5 +46,11 @@ async def demo(
     say("")
     say("Try these on the same store:", "bold")
     say(f"  export BRIDGE_STORE={shlex.quote(settings.store)}")
-    for command in ("active", f"show {trees[0].root}"):
+    for command in (
+        "incidents",
+        f"show {trees[0].root}",
+        f"ack {trees[0].root}",
+        "active --at 2h",
+        "report --since 12h",
+    ):
         say(f"  {program} {command}")

@@ -25,7 +25,7 @@ async def ingest(files: Files, settings: Settings, received_at: ReceivedAt = Non
     """Apply alerts, or an export, from files. Creates an embedded store if there is none."""
     check_readable(files)
     async with wiring.open_bridge(settings, create_embedded=True) as bridge:
-        last_resort = parse_moment(received_at, bridge.profile.zone, bridge.now()) if received_at else None
+        last_resort = bridge.moment(received_at)
         intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "ingest", RejectNotices(), last_resort)
         with start_load(intake) as load, progress() as report:
             restore = Restore(load, settings.profile())
@@ -50,7 +50,8 @@ async def publish(files: Files, settings: Settings, received_at: ReceivedAt = No
         with progress() as report:
             for message in messages_in(files, report):
                 try:
-                    batch.append(outgoing(mapper.read(message.content, message.timestamp, last_resort), mapper))
+                    timed = mapper.read(message.content, message.timestamp, last_resort)
+                    batch.append(outgoing(timed, mapper.observe(timed)))
                 except Unreadable as cause:
                     rejected(message.origin, str(cause))
                     continue

@@ -1,11 +1,18 @@
 """How alarms look in a terminal."""
 
 from rich.text import Text
+from rich.tree import Tree
 
 from bridge.app.context import Bridge
+from bridge.app.detail import Detail
 from bridge.app.sweeper import read_freshness
 from bridge.app.views import View, Views
-from bridge.cli.terminal import badge, cell, clock, complain, console, print_table, remark, say, spelled
+from bridge.cli.terminal import badge, cell, clock, complain, console, harmless, print_table, remark, say, spelled
+from bridge.core.incidents import Incident
+from bridge.core.periods import spell_period
+
+_ALERTS_SHOWN = 20
+_MEMBERS_SHOWN = 20
 
 
 async def tell_freshness(bridge: Bridge) -> None:
@@ -63,7 +70,8 @@ def details(alarm: View) -> str:
     return f"{alarm['root']}  since {spelled(alarm['opened'])}{count}{owner}"
 
 
-def print_chain(chain: View, zone: object) -> None:
+def print_detail(detail: Detail, views: Views) -> None:
+    chain, zone = views.chain(detail.chain), views.zone
     newest = chain["records"][-1]
     if alarm := chain["alarm"]:
         console().print(headline(alarm))
@@ -95,3 +103,103 @@ def print_chain(chain: View, zone: object) -> None:
     )
     for name, url in chain["links"].items():
         say(f"{name}: {url}")
+    if alerts := detail.alerts:
+        say("")
+        latest = f", the last {_ALERTS_SHOWN} (--json has all)" * (len(alerts) > _ALERTS_SHOWN)
+        say(f"{len(alerts):,} alerts{latest}", "bold")
+        rows = (
+            [clock(each["time"]), clock(each["arrived"]), each["reason"], each["value"]]
+            for each in map(views.alert, alerts[-_ALERTS_SHOWN:])
+        )
+        print_table([f"Time ({zone})", "Arrived", "Reason", "Value"], rows)
+    for incident in detail.incidents:
+        if incident.edges:
+            say("")
+            print_incident(incident, views)
+
+
+def print_incident(found: Incident, views: Views, *, whole: bool = False) -> None:
+    incident = views.incident(found, None if whole else _MEMBERS_SHOWN)
+    alarms, links = {alarm["root"]: alarm for alarm in incident["alarms"]}, incident["links"]
+    if cause := incident["cause"]:
+        top = Tree(headline(cause) + Text(f"\n{harmless(details(cause))}", "dim"), guide_style="dim")
+    else:
+        top = Tree(badge(incident["severity"]) + cell(f" A burst of failures, cause unknown  {incident['id']}", "bold"))
+    nodes = {cause and cause["root"]: top}
+    for link in links:
+        effect = alarms[link["effect"]]
+        evidence = Text("\n") + cell(f"{link['kind']}: {link['evidence']}", "italic")
+        nodes[link["effect"]] = nodes[link["cause"]].add(
+            headline(effect) + evidence + Text("\n") + cell(details(effect), "dim")
+        )
+    if more := len(found.edges) - len(links):
+        top.add(cell(f"and {more:,} more: `incidents --all` shows them", "dim"))
+    console().print(top)
+
+
+def print_records(records: list[View], zone: object) -> None:
+    print_table(
+        [f"Time ({zone})", "Severity", "Record", "Element", "Parameter", "Value", "User", "Comment", "Root"],
+        (
+            [
+                each["time"][:19].replace("T", " "),
+                badge(each["severity"]),
+                each["type"],
+                each["element"],
+                what(each),
+                each["value"],
+                each["user"],
+                each["comment"],
+                cell(each["root"], "dim"),
+            ]
+            for each in records
+        ),
+        whole=["Severity", "Root"],
+    )
+
+
+def print_report(report: View, zone: object) -> None:
+    total = report["total"]
+    say(f"{spelled(report['since'])} to {spelled(report['until'])}", "dim")
+    say(
+        f"{total['alerts']:,} alerts became {total['opened']:,} alarms. {total['cleared']:,} cleared,"
+        f" {total['unconfirmed']:,} ended unconfirmed,"
+        f" {total['still_open']:,} still open, {total['unowned']:,} unowned.",
+        "bold",
+    )
+    say("")
+    counts = ("alerts", "opened", "cleared", "unconfirmed", "still_open", "unowned")
+    print_table(
+        [
+            report["by"].capitalize(),
+            *(name.replace("_", " ").capitalize() for name in counts),
+            "To ack (median, p90)",
+            "To repair",
+        ],
+        (
+            [
+                group["name"] or "(none)",
+                *(group[name] for name in counts),
+                _spread(group, "acknowledge"),
+                _spread(group, "repair"),
+            ]
+            for group in [*report["groups"], total | {"name": Text("All", "bold")}]
+        ),
+    )
+    for name in ("noisiest", "flapping"):
+        if report[name]:
+            say("")
+            rows = ([each[key] for key in ("element", "parameter", "alerts", "trees", "root")] for each in report[name])
+            print_table(
+                [name.capitalize(), "Parameter", "Alerts", "Times opened", "Latest root"], rows, whole=["Latest root"]
+            )
+    if unowned := report["unowned"]:
+        say("")
+        say(f"Still open and unowned: the worst {len(unowned)} of {total['unowned']:,}", "bold")
+        print_alarms(unowned, zone)
+
+
+def _spread(group: View, name: str) -> str:
+    return ", ".join(
+        spell_period(seconds) for key in ("median", "p90") if (seconds := group[f"{name}_{key}"]) is not None
+    )

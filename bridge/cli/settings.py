@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from bridge.core.errors import UsageError
 from bridge.core.periods import DAY, HOUR, parse_period
 
 _KAFKA_NAME = r"^[A-Za-z0-9._-]{1,249}$"
@@ -53,6 +54,18 @@ class Settings(BaseSettings):
             raise ValueError("expected a period between 1h and 3653d")
         return period
 
+    def secret(self, name: str) -> str | None:
+        """The setting `name`, or the content of the file that `name_file` names."""
+        given, file = getattr(self, name), getattr(self, f"{name}_file")
+        if given and file:
+            raise UsageError(f"Set BRIDGE_{name.upper()} or BRIDGE_{name.upper()}_FILE, not both")
+        try:
+            return file.read_text("utf-8-sig").rstrip("\r\n") if file else (given and given.get_secret_value()) or None
+        except OSError as error:
+            raise UsageError(f"Cannot read {file}: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise UsageError(f"{file} is not UTF-8 text") from None
+
     def profile(self) -> dict[str, Any]:
         """The remembered settings that the user gave."""
         given = {
@@ -61,3 +74,8 @@ class Settings(BaseSettings):
             "retention": self.retention and parse_period(self.retention),
         }
         return {name: value for name, value in given.items() if value}
+
+
+class ServeSettings(Settings):
+    tokens: SecretStr | None = Field(None, description="NAME:ROLE:SECRET,... The role is intake, read or operate.")
+    tokens_file: Path | None = Field(None, description="A file with a token on each line.")

@@ -1,5 +1,6 @@
 """Output. Whatever an alert holds, no control character of it reaches the terminal."""
 
+import csv
 import re
 import sys
 import time
@@ -19,6 +20,7 @@ from bridge.core.periods import spell_period
 
 # C0 and C1 controls, line separators, and the marks that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
 _UNBOUNDED = 10_000
 
 SEVERITY_STYLES = {
@@ -66,6 +68,22 @@ def to_json(document: Any) -> str:
 
 def print_json(document: Any) -> None:
     print(to_json(document))
+
+
+def print_csv(columns: Sequence[str], rows: Iterable[dict[str, Any]], *, headed: bool = True) -> None:
+    writer = csv.writer(sys.stdout)
+    if headed:
+        sys.stdout.write("\ufeff")  # Without it Excel reads UTF-8 in the local code page.
+        writer.writerow(columns)
+    writer.writerows([_csv_cell(row[name]) for name in columns] for row in rows)
+
+
+def _csv_cell(value: Any) -> Any:
+    if not isinstance(value, str | list):
+        return value
+    text = harmless(value if isinstance(value, str) else ", ".join(value))
+    # Where lists are separated by semicolons, Excel starts a new cell at each one.
+    return _FORMULA.sub(r"\1'", text)
 
 
 def badge(severity: str, masked: bool = False) -> Text:

@@ -12,7 +12,6 @@ import typer
 
 from bridge.app.backup import EXPORT_LINE, export_lines
 from bridge.app.intake import Intake
-from bridge.app.moments import parse_moment
 from bridge.app.redrive import redrive
 from bridge.app.rejects import list_rejects
 from bridge.app.status import read_status
@@ -162,7 +161,7 @@ async def list_all_rejects(settings: Settings, as_json: AsJson = False) -> None:
 async def redrive_rejects(settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
     """Try the rejects again, once their cause is mended."""
     async with wiring.open_bridge(settings) as bridge:
-        last_resort = parse_moment(received_at, bridge.profile.zone, bridge.now()) if received_at else None
+        last_resort = bridge.moment(received_at)
         intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "redrive", RejectNotices(), last_resort)
         with progress() as report:
             await redrive(intake, report)

@@ -1,7 +1,7 @@
 """Faust's Kafka consumer, mended where it would lose records, stall or crash.
 
 This overrides private methods, which is why faust-streaming, aiokafka and mode are pinned. It is right only for one
-agent that acknowledges in order. tests/test_worker.py has a test for each repair.
+agent that acknowledges in order.
 """
 
 from dataclasses import replace

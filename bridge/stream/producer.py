@@ -9,19 +9,20 @@ from typing import Any
 import orjson
 from aiokafka import AIOKafkaProducer
 
+from bridge.core.model import Observation
 from bridge.mapping.envelope import MAX_BYTES, TOO_LARGE, Unreadable
-from bridge.mapping.mapper import Mapper, Timed
+from bridge.mapping.mapper import Timed
 from bridge.stream.topic import MAX_RECORD_BYTES, Kafka, open_reader
 
 Outgoing = tuple[bytes, bytes]
 
 
-def outgoing(timed: Timed, mapper: Mapper) -> Outgoing:
+def outgoing(timed: Timed, observations: list[Observation]) -> Outgoing:
     """Key and value: the alert without its recipient, stamped with its arrival.
 
     The key is the element, so that one worker usually has an alarm to itself. Nothing depends on that but speed.
     """
-    report = mapper.observe(timed)[0].report
+    report = observations[0].report
     assert report
     value = orjson.dumps(vars(timed.alert) | {"received_at": datetime.fromtimestamp(timed.arrived, UTC)})
     if len(value) > MAX_BYTES:

@@ -1,0 +1,54 @@
+"""The `serve` command."""
+
+import getpass
+from contextlib import AsyncExitStack
+from typing import Annotated
+
+import typer
+
+from bridge.app.intake import Intake
+from bridge.cli import wiring
+from bridge.cli.feed import log_reject
+from bridge.cli.settings import ServeSettings
+from bridge.cli.terminal import remark
+from bridge.core.errors import UsageError
+
+Port = Annotated[int, typer.Option(min=0, max=65_535, envvar="BRIDGE_PORT", help="The port to listen on.")]
+
+
+async def serve(
+    settings: ServeSettings,
+    host: Annotated[str, typer.Option(envvar="BRIDGE_HOST", help="Anything but loopback needs tokens.")] = "127.0.0.1",
+    port: Port = 8080,
+    create_tokens: Annotated[
+        bool, typer.Option("--create-tokens", help="Fill --tokens-file if it is missing.")
+    ] = False,
+) -> None:
+    """Take alerts over HTTP, and serve the API and the console."""
+    from bridge.web import server, tokens
+    from bridge.web.service import Accepted, Service
+
+    if create_tokens and settings.tokens_file is None:
+        raise UsageError("--create-tokens needs --tokens-file FILE")
+    if create_tokens and settings.tokens_file and tokens.create_tokens(settings.tokens_file):
+        remark(f"Wrote a token for each role to {settings.tokens_file}.")
+    written = settings.secret("tokens")
+    server.check_exposure(host, has_tokens=written is not None)
+    allowed = [] if written is None else tokens.parse_tokens(written)
+    # Alerts sent to Kafka reach a store only through a worker, and a worker needs Cassandra.
+    kafka = wiring.both_servers(settings, "serve with Kafka") if settings.kafka else None
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(server.listen(host, port))
+        bridge = await stack.enter_async_context(wiring.open_bridge(settings, create_embedded=True))
+        intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "serve", log_reject)
+        service = Service(intake, getpass.getuser(), allowed, partitions=wiring.partitions_of(settings, bridge))
+        if kafka:
+            from bridge.stream.producer import open_producer, outgoing
+
+            producer = await stack.enter_async_context(open_producer(kafka))
+
+            async def publish(accepted: Accepted) -> None:
+                await producer.send([outgoing(*each) for each in accepted])
+
+            service.publish = publish
+        await server.serve(service, listener)

@@ -1,0 +1,1 @@
+"""HTTP: the intake, the API and the console."""

@@ -1,0 +1,54 @@
+"""Puts the routes together, and turns failures into statuses."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.requests import ClientDisconnect
+
+from bridge.core.errors import BridgeError, NotFound, UsageError
+from bridge.web import api, intake
+from bridge.web.guard import Guard
+from bridge.web.service import Service
+
+_FAILURES = {
+    400: "The request cannot be used; `detail` says why",
+    401: "No valid token",
+    403: "The token's role, the Host or the Origin is not allowed",
+    404: "No such alarm, element or incident",
+    413: "The body is too large",
+    422: "A parameter or an alert is not valid; `detail` says why",
+    503: "A server is not answering; try again",
+}
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPI(
+        title="Dataphin alarm bridge",
+        version="1",
+        # Both pages load their scripts from another host.
+        docs_url=None,
+        redoc_url=None,
+        responses={code: {"description": text} for code, text in _FAILURES.items()},
+        exception_handlers={BridgeError: _failed, RequestValidationError: _invalid, ClientDisconnect: _gone},
+    )
+    app.state.service = service
+    app.add_middleware(Guard, has_tokens=bool(service.tokens))
+    for router in (intake.router, api.queries, api.actions):
+        app.include_router(router)
+    return app
+
+
+async def _failed(_: Request, error: BridgeError) -> Response:
+    code = 400 if isinstance(error, UsageError) else 404 if isinstance(error, NotFound) else 503
+    return JSONResponse({"detail": str(error)}, code, {"Retry-After": "5"} if code == 503 else None)
+
+
+async def _invalid(_: Request, invalid: RequestValidationError) -> Response:
+    """FastAPI's own answer repeats the input, and fails if that cannot be encoded."""
+    error = invalid.errors()[0]
+    detail = f"{'.'.join(map(str, error['loc']))}: {error['msg']}"
+    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, 422)
+
+
+async def _gone(_: Request, __: ClientDisconnect) -> Response:
+    return Response(status_code=400)

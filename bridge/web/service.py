@@ -1,0 +1,51 @@
+"""What the routes work with."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from bridge.app.board import Board
+from bridge.app.context import Bridge
+from bridge.app.intake import Intake
+from bridge.app.status import Partitions
+from bridge.app.views import Views
+from bridge.core.model import Observation
+from bridge.mapping.mapper import Timed
+from bridge.web.tokens import Token
+
+Accepted = list[tuple[Timed, list[Observation]]]
+
+
+@dataclass
+class Service:
+    """`publish` and `partitions` are there if Kafka is. `local_user` acts when there are no tokens."""
+
+    intake: Intake
+    local_user: str
+    tokens: list[Token] = field(default_factory=list)
+    publish: Callable[[Accepted], Awaitable[None]] | None = None
+    partitions: Partitions | None = None
+    kafka_rests_until: float = 0
+
+    @property
+    def bridge(self) -> Bridge:
+        return self.intake.bridge
+
+    @cached_property
+    def board(self) -> Board:
+        return Board(self.bridge)
+
+    @cached_property
+    def views(self) -> Views:
+        return Views(self.bridge.profile.zone)
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+Serving = Annotated[Service, Depends(_service)]
