@@ -5,6 +5,7 @@ import asyncio
 from bridge.app.rejects import list_rejects
 from bridge.core import tables
 from bridge.samples import alerts
+from bridge.stream.agent import build_app
 from tests.support.deployment import shuffled_twice, steady_night
 from tests.support.program import eventually, lines
 from tests.support.stores import NOW, rows
@@ -80,3 +81,28 @@ def test_a_missing_keyspace_or_topic_says_what_to_do(deployment):
     assert "no store at" in deployment.run("worker", code=1).stderr
     deployment.run("init")
     assert "has no topic other. Run `alarm-bridge init`" in deployment.run("worker", "--topic", "other", code=1).stderr
+
+
+def test_a_rebalance_before_the_first_commit_goes_back_for_what_was_fetched(deployment, tmp_path):
+    deployment.create_topic(1)
+    deployment.send([b"only"])
+
+    async def consume():
+        delivered, written = asyncio.Queue(), asyncio.Event()
+
+        async def write(records):
+            delivered.put_nowait([record.offset for record in records])
+            await written.wait()
+
+        app = build_app(deployment.kafka, deployment.group, 10, tmp_path, write)
+        await app.start()
+        try:
+            async with asyncio.timeout(30):
+                first = await delivered.get()
+                await app.consumer.perform_seek()  # What Faust does after a rebalance has emptied its queue.
+                written.set()
+                return first, await delivered.get()
+        finally:
+            await app.stop()
+
+    assert asyncio.run(consume()) == ([0], [0])

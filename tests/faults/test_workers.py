@@ -24,17 +24,6 @@ def test_two_workers_and_a_backfill_at_once(deployment):
     assert [part["lag"] for part in run.json("status")["partitions"]] == [0] * 6
 
 
-def test_a_rebalance_before_the_first_commit_skips_nothing(deployment):
-    sent, run = steady_night(sized(12_000, 30_000), SEED), deployment.run
-    run("init")
-    deployment.send(sent)
-    with run.running("worker") as first:
-        first.wait_for_log("started")
-        with run.running("worker") as second:
-            deployment.wait_until_read(first, second)
-            deployment.assert_tables_match(sent)
-
-
 def test_kill_9_at_random_moments(deployment):
     rng, sent = random.Random(SEED), steady_night(sized(3_000, 30_000), SEED)
     arriving, kills = shuffled_twice(sent, SEED), sized(4, 15)

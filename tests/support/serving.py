@@ -1,0 +1,34 @@
+"""A real `serve` process, and the app in process."""
+
+import re
+from contextlib import contextmanager
+
+import httpx
+
+from bridge.app.intake import Intake
+from bridge.web.app import create_app
+from bridge.web.service import Service
+from bridge.web.tokens import parse_tokens
+from tests.support.stores import default_mapper
+
+SECRETS = {role: f"{role}-secret-0123456789" for role in ("intake", "read", "operate")}
+TOKENS = f"dataphin:intake:{SECRETS['intake']},wall:read:{SECRETS['read']},li:operate:{SECRETS['operate']}"
+
+
+def bearer(role):
+    return {"Authorization": f"Bearer {SECRETS[role]}"}
+
+
+def client_for(bridge, tokens=None, **options):
+    service = Service(
+        Intake(bridge, default_mapper(), "serve"), "local", parse_tokens(tokens) if tokens else [], **options
+    )
+    return httpx.AsyncClient(transport=httpx.ASGITransport(create_app(service)), base_url="http://127.0.0.1:8080")
+
+
+@contextmanager
+def serving(program, *words):
+    with program.running(*words or ["serve"], "--port", "0") as server:
+        server.wait_for_log("serving")
+        server.url = re.search(r"http://127\.0\.0\.1:\d+", server.log)[0]
+        yield server
