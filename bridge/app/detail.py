@@ -13,10 +13,34 @@ from bridge.core.summary import Summary
 
 
 @dataclass
+class Latest:
+    message: str
+    runbook: str
+    key_point: str
+    properties: dict[str, str]
+    links: dict[str, str]
+
+
+@dataclass
 class Detail:
     chain: Chain
     alerts: list[Observation]
     incidents: list[Incident]
+
+    @property
+    def latest(self) -> Latest:
+        """From the latest alert: a repeat leaves no record, so the newest record's values may be long out of date."""
+        if self.alerts and (report := self.alerts[-1].report):
+            about = report.about
+            return Latest(about.message, about.runbook, about.key_point, dict(about.properties), dict(about.urls))
+        record = self.chain.records[-1]
+        return Latest(
+            record["de"],
+            record["ca"],
+            record["kp"],
+            {name: value for name, value, *_ in record["ap"]},
+            dict(record["h"]),
+        )
 
 
 async def read_detail(

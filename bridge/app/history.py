@@ -47,7 +47,7 @@ async def history_page(bridge: Bridge, query: HistoryQuery, limit: int) -> Page:
 
 async def history(bridge: Bridge, query: HistoryQuery, expected: int = _ROWS_AT_ONCE) -> AsyncIterator[Stored]:
     since, until = parse_span(query.since, query.until, bridge.profile.zone, bridge.now())
-    services = [await _ids_named(bridge, name, service=True) for name in query.services]
+    services = [await ids_named(bridge, name, service=True) for name in query.services]
     keys = await _narrowest_keys(bridge, query, services)
     if query.alarm is None and query.element:
         query = query.model_copy(update={"element": None})  # Its key also finds the records under an earlier name.
@@ -100,7 +100,7 @@ async def _narrowest_keys(bridge: Bridge, query: HistoryQuery, services: list[se
     if query.alarm:
         return [alarm_of((await read_chain(bridge, query.alarm, limit=1)).records[0])]
     if query.element:
-        ids = await _ids_named(bridge, query.element, service=False)
+        ids = await ids_named(bridge, query.element, service=False)
     elif services and not query.events:
         ids = services[0]
     else:
@@ -108,7 +108,7 @@ async def _narrowest_keys(bridge: Bridge, query: HistoryQuery, services: list[se
     return [entity_trace(bridge.profile.agent_id, number) for number in ids]
 
 
-async def _ids_named(bridge: Bridge, name: str, *, service: bool) -> set[int]:
+async def ids_named(bridge: Bridge, name: str, *, service: bool) -> set[int]:
     """Several can share a name: a task and the table that it writes, for one."""
     rows = await bridge.store.pick(NAMES, (shard_of(name.casefold()),), [name.casefold()])
     if ids := {row["id"] for row in rows if row["service"] == service}:

@@ -8,7 +8,6 @@ import orjson
 
 from bridge.app.detail import Detail
 from bridge.app.sweeper import Freshness
-from bridge.app.trees import Chain
 from bridge.core.incidents import Incident
 from bridge.core.model import Observation, Severity
 from bridge.core.summary import Summary
@@ -109,21 +108,17 @@ class Views:
         }
 
     def detail(self, detail: Detail) -> View:
-        return self.chain(detail.chain) | {
+        return self.chain(detail) | {
             "alerts": [self.alert(observation) for observation in detail.alerts],
             "incidents": [self.incident(incident) for incident in detail.incidents],
         }
 
-    def chain(self, chain: Chain) -> View:
-        newest = chain.records[-1]
+    def chain(self, detail: Detail) -> View:
+        chain = detail.chain
         return {
             "alarm": chain.summary and self.alarm(chain.summary),
             "records": [self.record(record) for record in chain.records],
-            "message": newest["de"],
-            "runbook": newest["ca"],
-            "key_point": newest["kp"],
-            "properties": {name: value for name, value, *_ in newest["ap"]},
-            "links": dict(newest["h"]),
+            **vars(detail.latest),
         }
 
     def freshness(self, freshness: Freshness, now: int) -> View:

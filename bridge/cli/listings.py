@@ -71,7 +71,7 @@ def details(alarm: View) -> str:
 
 
 def print_detail(detail: Detail, views: Views) -> None:
-    chain, zone = views.chain(detail.chain), views.zone
+    chain, zone = views.chain(detail), views.zone
     newest = chain["records"][-1]
     if alarm := chain["alarm"]:
         console().print(headline(alarm))

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from bridge.cli import actions, backfill, demo, feed, queries, serve, setup, upkeep
+from bridge.cli import actions, backfill, demo, elements, feed, queries, serve, setup, upkeep
 from bridge.cli.commands import Command, as_command
 from bridge.cli.logs import set_up_logs
 
@@ -33,7 +33,16 @@ def _add_group(panel: str, name: str, summary: str, **commands: Command) -> None
 _add("Set up", demo.demo, setup.init, setup.preview)
 _add_group("Set up", "mapping", "Check mapping files.", check=setup.check)
 _add("Take alerts in", feed.ingest, feed.publish, feed.worker, backfill.backfill, serve.serve)
-_add("Ask", queries.incidents, queries.active, queries.show, queries.history, queries.report)
+_add(
+    "Ask",
+    queries.incidents,
+    queries.active,
+    queries.show,
+    queries.history,
+    queries.report,
+    elements.elements,
+    elements.trend,
+)
 _add("Act", *actions.COMMANDS)
 _add("Look after", upkeep.status, upkeep.verify, upkeep.export)
 _add_group(

@@ -43,11 +43,11 @@ async def asking(
         await listings.tell_freshness(bridge)
 
 
-def _page_size(limit: int | None, *wants_all: bool) -> int | None:
+def page_size(limit: int | None, *wants_all: bool) -> int | None:
     return limit or (None if any(wants_all) else _PAGE)
 
 
-def _tell_extent(shown: int, total: int, at: str | None) -> None:
+def tell_extent(shown: int, total: int, at: str | None) -> None:
     if at:
         remark(f"As it stood at {spelled(at)}.", "yellow")
     if shown < total:
@@ -70,7 +70,7 @@ async def active(
     """List the open alarms, worst first."""
     async with asking(settings, as_json, as_csv) as (bridge, views):
         trees = filters.select(await trees_at(bridge, moment := bridge.moment(at)))
-        alarms = [views.alarm(tree) for tree in trees[: _page_size(limit, everything, as_json, as_csv)]]
+        alarms = [views.alarm(tree) for tree in trees[: page_size(limit, everything, as_json, as_csv)]]
         if as_json:
             print_json(alarms)
         elif as_csv:
@@ -79,7 +79,7 @@ async def active(
             listings.print_alarms(alarms, views.zone)
         else:
             _nothing(filters)
-        _tell_extent(len(alarms), len(trees), views.time(moment))
+        tell_extent(len(alarms), len(trees), views.time(moment))
 
 
 async def incidents(
@@ -94,7 +94,7 @@ async def incidents(
     """Group the open alarms by probable cause, worst first."""
     async with asking(settings, as_json, as_csv) as (bridge, views):
         found = touching(filters, await incidents_at(bridge, moment := bridge.moment(at)))
-        page = found[: _page_size(limit, everything, as_json, as_csv)]
+        page = found[: page_size(limit, everything, as_json, as_csv)]
         if as_json:
             print_json([views.incident(incident) for incident in page])
         elif as_csv:
@@ -106,7 +106,7 @@ async def incidents(
                 say("")
             if not page:
                 _nothing(filters)
-        _tell_extent(len(page), len(found), views.time(moment))
+        tell_extent(len(page), len(found), views.time(moment))
 
 
 def _member_rows(incident: View) -> list[View]:
@@ -135,7 +135,7 @@ async def history(
 ) -> None:
     """List alarm records or information events, newest first."""
     async with asking(settings, as_json, as_csv) as (bridge, views):
-        size = _page_size(limit, everything, as_json, as_csv)
+        size = page_size(limit, everything, as_json, as_csv)
         first = True
         while first or (query.cursor and not size):
             page = await records.history_page(bridge, query, size or 2_000)

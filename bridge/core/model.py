@@ -66,6 +66,11 @@ class Role(StrEnum):
     EFFECT = "effect"
 
 
+def rca_level(roles: Iterable[Role]) -> int:
+    """1 for an alarm that names a cause, 0 for one that names only effects, else -1."""
+    return max((int(role is Role.CAUSE) for role in roles), default=-1)
+
+
 PROJECT = "Project"
 
 Position = tuple[int, int, str]

@@ -10,7 +10,7 @@ import orjson
 from bridge.core import tables
 from bridge.core.fold import Outcome
 from bridge.core.ids import shard_of, time_uuid
-from bridge.core.model import Role, Trait
+from bridge.core.model import Trait, rca_level
 from bridge.core.periods import DAY
 from bridge.core.summary import summarise
 from bridge.core.tables import Row, Table, Values
@@ -159,7 +159,6 @@ def _columns(record: Record) -> Values:
     about, root, reading = record.about, record.root, record.reading
     address, element = about.address, about.address.element
     number = root.id + record.number
-    roles = {link.role for link in record.links}
     columns = {
         "a": f"{element.agent}_{number}",
         "ai": number,
@@ -190,7 +189,7 @@ def _columns(record: Record) -> Values:
         "r": f"{element.agent}_{root.id}",
         "rc": root.arrived,
         "ri": root.id,
-        "rl": 1 if Role.CAUSE in roles else 0 if roles else -1,
+        "rl": rca_level(link.role for link in record.links),
         "rt": root.time,
         "s": int(record.severity),
         "si": _EXTERNAL,

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from bridge.core.model import PROJECT, Position, Role, Severity
+from bridge.core.model import PROJECT, Position, Role, Severity, rca_level
 from bridge.core.text import shorten
-from bridge.core.tree import Ending, Phase, Tree
+from bridge.core.tree import Ending, Phase, RecordType, Tree
 
 _MESSAGE_LENGTH = 200
 
@@ -30,6 +30,8 @@ class Summary:
     traits: dict[str, list[int]]
     phases: list[Phase]
     opened: int
+    changed: int
+    change: RecordType | None
     last_raise: Position
     last_action: int
     count: int | None
@@ -63,6 +65,10 @@ class Summary:
         return next((time for time, _, owner, _, _ in self.phases if owner), None)
 
     @property
+    def rca_level(self) -> int:
+        return rca_level(role for role, _, _ in self.links)
+
+    @property
     def urgency(self) -> tuple[bool, int, int, str]:
         """Sorts the worst first, then the newest. Masked alarms come last."""
         return self.masked, self.severity, -self.opened, self.root
@@ -76,6 +82,8 @@ class Summary:
         return replace(
             self,
             phases=phases,
+            changed=self.changed if self.changed <= time else phases[-1][0],
+            change=self.change if self.changed <= time else None,
             value=self.value if settled else phases[-1][4],
             count=self.count if settled else None,
             comment=self.comment if self.last_action <= time else "",
@@ -86,6 +94,7 @@ class Summary:
 
 
 def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
+    assert tree.newest
     about, (reason, leading) = tree.latest, tree.leading()
     element, services = about.address.element, tree.services.values()
     return Summary(
@@ -108,6 +117,8 @@ def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
         traits=tree.traits,
         phases=tree.phases,
         opened=tree.root.time,
+        changed=tree.newest.time,
+        change=tree.newest.type,
         last_raise=tree.last_raise,
         last_action=tree.last_action,
         count=sum(reason.count for reason in tree.reasons.values()),

@@ -17,6 +17,14 @@ class Mappings:
     types: dict[str, TypeMapping] = field(default_factory=dict)
     sources: dict[str, Source] = field(default_factory=dict)
 
+    def parameter_names(self) -> dict[int, str]:
+        alarms = [alarm for mapping in self.types.values() for alarm in mapping.alarms]
+        parameters = [
+            *(alarm.parameter for alarm in alarms),
+            *(rule.parameter for alarm in alarms for rule in alarm.reasons.values()),
+        ]
+        return {parameter.id: parameter.name for parameter in parameters if parameter}
+
     def addressing(self) -> dict[str, str]:
         """For each rule, the part that decides which alarm an alert belongs to."""
         rules: dict[str, list[Any]] = {}
