@@ -1,9 +1,13 @@
 """The `demo` command."""
 
+import asyncio
+import getpass
 import shlex
 import sys
 import tempfile
 import time
+import webbrowser
+from itertools import count
 from pathlib import Path
 from shutil import which
 from typing import Annotated
@@ -17,13 +21,19 @@ from bridge.app.trees import trees_at
 from bridge.app.views import Views
 from bridge.cli import wiring
 from bridge.cli.listings import print_alarms
+from bridge.cli.serve import Port
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import print_json, say
 from bridge.mapping.files import Message
-from bridge.samples.demo import demo_night
+from bridge.samples.alerts import Json
+from bridge.samples.demo import demo_night, demo_sequel
+
+_ARRIVES_EVERY = 8
 
 
 async def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Open the console, with alerts still arriving.")] = False,
+    port: Port = 8080,
     alerts: Annotated[bool, typer.Option("--alerts", help="Only print the night's alerts, as JSON Lines.")] = False,
 ) -> None:
     """Run a synthetic night through a throwaway store and show the result."""
@@ -36,21 +46,39 @@ async def demo(
     settings = Settings.model_construct(store=f"sqlite:///{Path(tempfile.mkdtemp(prefix='alarm-demo-'), 'alarms.db')}")
     async with wiring.open_bridge(settings, create_embedded=True) as bridge:
         intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "demo")
-        await intake.store([each for alert in night for each in intake.take(Message(orjson.dumps(alert), "demo"))])
+        await _feed(intake, night)
         await sweep(bridge, bridge.now())
+        if serve:
+            await _serve(intake, port)
+            return
         trees = await trees_at(bridge, None)
         say(f"A synthetic night: {len(night)} alerts from Dataphin leave {len(trees)} alarms open.", "bold")
         say("")
         print_alarms([Views(bridge.profile.zone).alarm(tree) for tree in trees], bridge.profile.zone)
-    program = "alarm-bridge" if which("alarm-bridge") else shlex.quote(sys.argv[0])
+    program, root = "alarm-bridge" if which("alarm-bridge") else shlex.quote(sys.argv[0]), trees[0].root
     say("")
     say("Try these on the same store:", "bold")
     say(f"  export BRIDGE_STORE={shlex.quote(settings.store)}")
-    for command in (
-        "incidents",
-        f"show {trees[0].root}",
-        f"ack {trees[0].root}",
-        "active --at 2h",
-        "report --since 12h",
-    ):
+    for command in ("incidents", f"show {root}", f"ack {root}", "active --at 2h", "report --since 12h", "serve"):
         say(f"  {program} {command}")
+
+
+async def _feed(intake: Intake, alerts: list[Json]) -> None:
+    await intake.store([each for alert in alerts for each in intake.take(Message(orjson.dumps(alert), "demo"))])
+
+
+async def _serve(intake: Intake, port: int) -> None:
+    from bridge.web import server
+    from bridge.web.service import Service
+
+    async def keep_alerting() -> None:
+        if sys.stdout.isatty():
+            asyncio.get_running_loop().run_in_executor(None, webbrowser.open, url)
+        for step in count():
+            await _feed(intake, demo_sequel(intake.bridge.now(), step))
+            await asyncio.sleep(_ARRIVES_EVERY)
+
+    with server.listen("127.0.0.1", port) as listener:
+        url = server.url_of(listener)
+        say(f"A synthetic night is at {url} until you press Ctrl-C.", "bold")
+        await server.serve(Service(intake, getpass.getuser()), listener, keep_alerting())

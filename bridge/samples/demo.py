@@ -63,3 +63,16 @@ def _background(now: int, run: str) -> Iterator[Json]:
     yield alerts.batch(now - 270 * MINUTE, "FINISH", "ads_user_profile", run, "growth")
     yield alerts.notice(now - 180 * MINUTE, "PERMISSION", "Access to trade.dwd_orders was approved.")
     yield alerts.notice(now - 60 * MINUTE, "TENANT", "租户配置已更新")
+
+
+def demo_sequel(now: int, step: int) -> list[Json]:
+    """What arrives next while the console is open: runs fail, and finish a few steps later."""
+    run, marts = (
+        alerts.local(now - DAY)[:10].replace("-", ""),
+        ("funnel", "retention", "coupons", "ads_spend", "search"),
+    )
+    task = f"dws_{marts[step // 3 % len(marts)]}"
+    return [
+        alerts.stream(now, "BIZ_DELAY", "clickstream", str(850 + 9 * (step % 13))),
+        alerts.batch(now, "FINISH" if step % 3 == 2 else "ERROR", task, run, "growth"),
+    ]

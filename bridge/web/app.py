@@ -1,14 +1,17 @@
 """Puts the routes together, and turns failures into statuses."""
 
+from pathlib import Path
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
-from bridge.core.errors import BridgeError, NotFound, UsageError
-from bridge.web import api, intake
+from bridge.core.errors import BridgeError
+from bridge.web import api, console, intake, sign_in
 from bridge.web.guard import Guard
-from bridge.web.service import Service
+from bridge.web.service import Service, status_of
 
 _FAILURES = {
     400: "The request cannot be used; `detail` says why",
@@ -33,13 +36,14 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(Guard, has_tokens=bool(service.tokens))
-    for router in (intake.router, api.queries, api.actions):
+    for router in (intake.router, api.queries, api.actions, console.router, sign_in.router):
         app.include_router(router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return app
 
 
 async def _failed(_: Request, error: BridgeError) -> Response:
-    code = 400 if isinstance(error, UsageError) else 404 if isinstance(error, NotFound) else 503
+    code = status_of(error)
     return JSONResponse({"detail": str(error)}, code, {"Retry-After": "5"} if code == 503 else None)
 
 

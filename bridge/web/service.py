@@ -12,6 +12,7 @@ from bridge.app.context import Bridge
 from bridge.app.intake import Intake
 from bridge.app.status import Partitions
 from bridge.app.views import Views
+from bridge.core.errors import BridgeError, NotFound, UsageError
 from bridge.core.model import Observation
 from bridge.mapping.mapper import Timed
 from bridge.web.tokens import Token
@@ -41,6 +42,10 @@ class Service:
     @cached_property
     def views(self) -> Views:
         return Views(self.bridge.profile.zone)
+
+
+def status_of(error: BridgeError) -> int:
+    return 400 if isinstance(error, UsageError) else 404 if isinstance(error, NotFound) else 503
 
 
 async def _service(request: Request) -> Service:
