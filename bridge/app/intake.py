@@ -19,6 +19,9 @@ from bridge.mapping.envelope import Unreadable, without_recipient
 from bridge.mapping.files import Message
 from bridge.mapping.mapper import MAX_SKEW, Mapper, Timed, check_range
 
+_RECENT_ALERTS = 1_000
+_RECENT_BYTES = 4_000
+
 
 @dataclass
 class Tally:
@@ -50,6 +53,7 @@ class Intake:
         self._reject_bytes = 0
         self._gaps: Counter[str] = Counter()
         self._skewed = 0
+        self._recent: dict[bytes, list[Observation]] = {}
 
     def take(self, message: Message) -> list[Observation]:
         """The message's observations; none if it was set aside. `save_rejects` makes that durable."""
@@ -64,7 +68,7 @@ class Intake:
         try:
             timed = self.mapper.read(message.content, message.timestamp, self._last_resort)
             check_range(timed, self.bridge.now(), self.bridge.profile.retention)
-            observations = self.mapper.observe(timed)
+            observations = self._observe(timed)
         except Unreadable as cause:
             self.set_aside(message, str(cause))
             raise
@@ -72,6 +76,18 @@ class Intake:
         known = timed.alert.message_type in self.mapper.mappings.types
         self.outcomes[timed.alert.message_type if known else "other", "accepted"] += 1
         return timed, observations
+
+    def _observe(self, timed: Timed) -> list[Observation]:
+        """About half of all messages are another recipient's copy of a recent one, and need not be mapped again."""
+        content = timed.alert.json()
+        if mapped := self._recent.get(content):
+            return [Observation(each.kind, timed.time, timed.arrived, each.id, each.report) for each in mapped]
+        observations = self.mapper.observe(timed)
+        if len(self._recent) == _RECENT_ALERTS:
+            self._recent.clear()
+        if len(content) < _RECENT_BYTES:
+            self._recent[content] = observations
+        return observations
 
     def set_aside(self, message: Message, cause: str) -> None:
         content = without_recipient(message.content, self.mapper.mappings.envelope)

@@ -1,5 +1,6 @@
 """The entry point, and the list of commands."""
 
+import gc
 import io
 import sys
 
@@ -59,4 +60,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     set_up_logs()
+    # A batch holds many small objects and few cycles. By default the collector would walk them all, again and again.
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)
     app(prog_name="alarm-bridge")

@@ -1,7 +1,9 @@
 """Every table, declared once. Both stores derive their DDL and their codecs from this. See docs/tables.md."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 FORMAT_VERSION = 1
@@ -57,12 +59,11 @@ class Table:
         return self.partition + self.clustering
 
     @cached_property
-    def key_positions(self) -> tuple[int, ...]:
-        return tuple(list(self.columns).index(name) for name in self.key)
+    def _key_of(self) -> Callable[[Values], Values]:
+        return itemgetter(*map(list(self.columns).index, self.key))
 
     def row(self, *own: Any, record: Values = (), expires: int | None = None) -> "Row":
-        values = own + record
-        return Row(self, tuple([values[position] for position in self.key_positions]), own, record, expires)
+        return Row(self, self._key_of(own + record), own, record, expires)
 
 
 class Row(NamedTuple):

@@ -27,12 +27,11 @@ class Template:
 
     def render_key(self, fields: Mapping[str, str]) -> str | None:
         """Like `render`, but `a/b` with `c` cannot give the same key as `a` with `b/c`."""
+        if not self._compound:
+            return self.render(fields)
         for layout, names in self._choices:
             if all(name in fields for name in names):
-                parts = [fields[name] for name in names]
-                if self._compound:
-                    parts = [part.replace("\\", "\\\\").replace("/", "\\/") for part in parts]
-                return layout.format(*parts)
+                return layout.format(*[fields[name].replace("\\", "\\\\").replace("/", "\\/") for name in names])
         return None
 
     @classmethod

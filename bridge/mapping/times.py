@@ -2,13 +2,20 @@
 
 import re
 from datetime import date, datetime, tzinfo
+from functools import lru_cache
 
 _EPOCH = re.compile(r"([0-9]{10})([0-9]{3})?(\.[0-9]*)?")
+_LONGEST = 50
 _DATE_LENGTH = len("2024-11-05")
 
 
 def read_time(text: str, zone: tzinfo) -> datetime | None:
     """A time in `zone`, to the second; None if `text` is not one. Zoneless text is taken to be in `zone`."""
+    return _read_time(text, zone) if len(text) < _LONGEST else None
+
+
+@lru_cache(1_024)
+def _read_time(text: str, zone: tzinfo) -> datetime | None:
     try:
         if epoch := _EPOCH.fullmatch(text):
             return datetime.fromtimestamp(int(epoch[1]), zone)

@@ -15,7 +15,7 @@ from bridge.core.tables import TABLES, Row, Table, Values
 from bridge.store import cql
 from bridge.store.base import Store, Stored
 from bridge.store.concurrency import together
-from bridge.store.session import IN_FLIGHT, Access, Session
+from bridge.store.session import Access, Session
 
 _BATCH_BYTES = 100_000
 _PAGE_ROWS = 1_000
@@ -116,7 +116,7 @@ class CassandraStore(Store):
     async def insert_new(self, rows: Sequence[Row]) -> bool:
         table, now = rows[0].table, time.time()
         prepared = await self._session.prepare(f"{self._insert(table)} IF NOT EXISTS USING TTL ?")
-        encoding = cql.encoders(table, tuple(table.own))
+        encoding = cql.encoders(table)
         statements = [_bound(prepared, [*cql.encoded(encoding, row.own), _ttl(row.expires, now)]) for row in rows]
         result = await self._session.execute(_as_one(statements))
         return bool(result.current_rows[0]["[applied]"])
@@ -136,13 +136,7 @@ class CassandraStore(Store):
             if (kind := (row.table, change.delete)) not in prepared:
                 prepared[kind] = await self._prepare_change(*kind)
             partitions[row.key[: len(row.table.partition)]].append((prepared[kind], change))
-        requests = _requests(partitions, now)
-
-        async def send() -> None:
-            for request in requests:
-                await self._send(request, deadline)
-
-        await together(send() for _ in range(min(IN_FLIGHT, len(changes))))
+        await together(self._send(request, deadline) for request in _requests(partitions, now))
 
     async def _prepare_change(self, table: Table, delete: bool) -> Any:
         if delete:
@@ -179,7 +173,7 @@ def _requests(partitions: dict[Values, list[tuple[Any, Change]]], now: float) ->
                     record = cql.encoded(cql.RECORD_ENCODERS, row.record)
                     records[id(row.record)] = record, sum(map(len, record))
                 record, record_size = records[id(row.record)]
-                own = cql.encoded(cql.encoders(table, tuple(table.own)), row.own)
+                own = cql.encoded(cql.encoders(table), row.own)
                 values = [*own, *record, cql.int64(stamp), _ttl(row.expires, now)]
                 size += sum(map(len, own)) + record_size + 4 * len(values)
             statements.append(_bound(prepared, values))

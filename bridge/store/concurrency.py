@@ -2,16 +2,32 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterable
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
 
+# The driver blocks when it runs out of stream ids, and a full socket fails the request.
+IN_FLIGHT = 64
+
+
 async def together(work: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
-    """Like `gather`, but the first failure cancels the rest, so that nothing goes on writing behind a retry."""
+    """Runs IN_FLIGHT at a time. The first failure cancels the rest, so that nothing goes on writing behind a retry.
+
+    `work` must be lazy: what has not begun by then is never made.
+    """
+    results: dict[int, Result] = {}
+    waiting = enumerate(work)
+
+    async def run(first: tuple[int, Coroutine[Any, Any, Result]]) -> None:
+        for number, each in chain([first], waiting):
+            results[number] = await each
+
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(each) for each in work]
+            for first in islice(waiting, IN_FLIGHT):
+                group.create_task(run(first))
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
-    return [task.result() for task in tasks]
+    return [results[number] for number in range(len(results))]

@@ -5,7 +5,8 @@ Values are encoded here and not by the driver, so that a record is encoded once 
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
+from operator import call
 from struct import Struct
 from typing import Any
 
@@ -38,7 +39,8 @@ def _framed(parts: Iterable[bytes]) -> bytes:
 def encoder(kind: str) -> Encoder:
     if kind in TYPES:
         fields = [encoder(field) for field in TYPES[kind].values()]
-        return lambda value: _framed(encoded(fields, value))
+        # Most properties are the same from one alert to the next.
+        return lru_cache(2_048)(lambda value: _framed(encoded(fields, value)))
     if kind.startswith("list<"):
         item = encoder(kind[5:-1])
         return lambda items: int32(len(items)) + _framed(map(item, items))
@@ -46,15 +48,16 @@ def encoder(kind: str) -> Encoder:
 
 
 @cache
-def encoders(table: Table, names: tuple[str, ...]) -> list[Encoder]:
-    return [encoder(table.columns[name]) for name in names]
+def encoders(table: Table, names: tuple[str, ...] = ()) -> list[Encoder]:
+    """For the columns named, or else the table's own."""
+    return [encoder(table.columns[name]) for name in names or table.own]
 
 
 RECORD_ENCODERS = [encoder(kind) for kind in RECORD.values()]
 
 
 def encoded(encoding: Sequence[Encoder], values: Sequence[Any]) -> list[bytes]:
-    return [encode(value) for encode, value in zip(encoding, values, strict=False)]
+    return list(map(call, encoding, values))
 
 
 def decoder(kind: str) -> Callable[[Any], Any] | None:

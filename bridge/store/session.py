@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,15 +22,13 @@ from cassandra.policies import (
     ConstantReconnectionPolicy,
     DCAwareRoundRobinPolicy,
     FallthroughRetryPolicy,
-    TokenAwarePolicy,
 )
 from cassandra.protocol import ErrorMessage, SyntaxException
 from cassandra.query import dict_factory
 
 from bridge.core.errors import BridgeError, Unavailable
+from bridge.store.concurrency import IN_FLIGHT
 
-# The driver blocks when it runs out of stream ids, and a full socket fails the request.
-IN_FLIGHT = 64
 _TRANSIENT = (NoHostAvailable, OperationTimedOut, Timeout, TooFewReplicas, CoordinationFailure, ConnectionException)
 
 
@@ -55,6 +54,9 @@ class Session:
         self._prepared: dict[str, Any] = {}
         self._preparing = asyncio.Lock()
         self._slots = asyncio.Semaphore(IN_FLIGHT)
+        self._loop = asyncio.get_running_loop()
+        self._answers: deque[asyncio.Future[None]] = deque()
+        self._waking = False
 
     async def open(self) -> None:
         self._session = await asyncio.to_thread(self._connect)
@@ -62,7 +64,7 @@ class Session:
     def _connect(self) -> Any:
         access = self._access
         profile = ExecutionProfile(
-            load_balancing_policy=TokenAwarePolicy(DCAwareRoundRobinPolicy(access.datacenter or "")),
+            load_balancing_policy=DCAwareRoundRobinPolicy(access.datacenter or ""),
             retry_policy=FallthroughRetryPolicy(),
             consistency_level=ConsistencyLevel.LOCAL_QUORUM,
             serial_consistency_level=ConsistencyLevel.LOCAL_SERIAL,
@@ -117,21 +119,28 @@ class Session:
 
     async def execute(self, statement: Any, **options: Any) -> Any:
         """One request, and one page of its result."""
-        loop = asyncio.get_running_loop()
-        answered = asyncio.Event()
-
-        def wake(_: object) -> None:
-            if not loop.is_closed():
-                loop.call_soon_threadsafe(answered.set)
-
+        answered = self._loop.create_future()
         async with self._slots:
             request = self._session.execute_async(statement, **options)
-            request.add_callbacks(wake, wake)
-            await answered.wait()
+            request.add_callbacks(self._on_answer, self._on_answer, (answered,), errback_args=(answered,))
+            await answered
         try:
             return request.result()
         except Exception as error:
             raise self._explained(error) from None
+
+    def _on_answer(self, _: object, answered: asyncio.Future[None]) -> None:
+        """Runs on the driver's thread. Waking the loop is a system call, so one wake serves all answers that wait."""
+        self._answers.append(answered)
+        if not self._waking and not self._loop.is_closed():
+            self._waking = True
+            self._loop.call_soon_threadsafe(self._deliver)
+
+    def _deliver(self) -> None:
+        self._waking = False
+        while self._answers:
+            if not (answered := self._answers.popleft()).cancelled():
+                answered.set_result(None)
 
     def _explained(self, error: Exception) -> Exception:
         if isinstance(error, Unauthorized):
