@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 import pytest
 
 from bridge.core.periods import DAY, HOUR
-from bridge.mapping.envelope import MAX_BYTES, Unreadable, without_recipient
+from bridge.mapping.envelope import MAX_BYTES, Unreadable
 from bridge.mapping.mapper import check_range
+from bridge.mapping.recipients import without_recipient
 from bridge.samples import alerts
 from tests.support.stores import NOW, default_mapper, observe
 
@@ -41,6 +42,8 @@ def test_each_form_is_the_same_alert(form):
 
 
 def test_the_recipient_is_dropped_wherever_it_stands():
+    quoted = json.dumps(METADATA | {"extra": json.dumps({"receiver_phone": "13600001111"})})
+    assert "1360000" not in repr(observe(ALERT | {"message_metadata": json.dumps(quoted)}))
     assert "1360000" not in repr(
         observe(with_fields(receiver_phone="13600001111", more={"Receiver_Phone": 13600001111}))
     )
@@ -112,9 +115,24 @@ def test_a_time_out_of_range_is_refused(offset, cause):
         json.dumps(ALERT | {"receiver_phone": [13600000001, 13600000002]}),
         json.dumps(ALERT).replace("receiver_phone", "tel"),
         repr(ALERT),
+        json.dumps({"a": json.dumps({"b": json.dumps(ALERT)})}),
+        json.dumps(
+            ALERT | {"receiver_contact": {"im": {"id": 1}, "phone": "13600000001"}, "receiver_手机": 13600000001}
+        ),
         "receiver_message=Dataphin&receiver_phone=13600000001&receiver_email=a%40recipients.example",
     ],
-    ids=["whole", "pretty", "cut off", "quoted", "a list", "an alias", "single quotes", "a form"],
+    ids=[
+        "whole",
+        "pretty",
+        "cut off",
+        "quoted",
+        "a list",
+        "an alias",
+        "single quotes",
+        "quoted twice",
+        "nested",
+        "a form",
+    ],
 )
 def test_a_reject_loses_its_recipient(content):
     kept = without_recipient(content.encode(), {"receiver_phone": ["tel"]}).decode()

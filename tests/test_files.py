@@ -63,7 +63,9 @@ def test_kcat_gives_the_timestamp():
     assert read(lines([kcat(ALERTS[0])]).encode())[0].timestamp == 1_700_000_000
 
 
-@pytest.mark.parametrize("broken", ["not json", "[INFO] started, {", '{"cut": ["off', '{"a": 1,', "}", "[" * 999, "42"])
+@pytest.mark.parametrize(
+    "broken", ["not json", "[INFO] started, {", '{"cut": ["off', '{"a": 1,', "}", "[" * 999, "{", "42"]
+)
 def test_a_broken_line_costs_only_itself(broken):
     first, second = lines(ALERTS).splitlines()
     messages = read(f"{first}\n\n{broken}\n{second}\n".encode())
@@ -87,3 +89,29 @@ def test_an_array_that_was_cut_off_leaves_a_reject():
 def test_another_encoding_is_named_and_not_garbled():
     with pytest.raises(BridgeError, match="in, line 1, is not UTF-8 or UTF-16"):
         read(lines(ALERTS).encode("gbk"))
+
+
+@pytest.mark.parametrize(
+    ("opening", "between", "closing", "indent"),
+    [("[\n", ",\n", "\n]", None), ("", "\n", "", 2), ("[\n", ",\n", "]", 2)],
+)
+@pytest.mark.parametrize("kept", [60, 75, 200])
+def test_a_value_that_is_cut_short_costs_only_itself(opening, between, closing, indent, kept):
+    first, second = (json.dumps(alert, indent=indent) for alert in ALERTS)
+    messages = read((opening + between.join([first, first[:kept], second, first]) + closing).encode())
+    assert [json.loads(each.content) for each in messages[:1] + messages[2:]] == [ALERTS[0], ALERTS[1], ALERTS[0]]
+
+
+def test_damaged_bytes_cost_only_their_own_line():
+    good = lines(ALERTS[1:]).encode()
+    cut, flipped = (
+        good[: good.index("财".encode()) + 2] + b"\n",
+        good.replace(b"finance", b"x").replace(b"orders", b"\xff"),
+    )
+    messages = read(cut + good + flipped + b"\0" * 99 + good)
+    assert [each.content + b"\n" for each in messages] == [cut, good, flipped, good]
+
+
+def test_a_kcat_payload_that_is_nested_too_deep_is_left_for_the_envelope():
+    deep = b'{"topic": "t", "offset": 1, "payload": ' + b"[" * 300 + b"]" * 300 + b"}"
+    assert [each.content for each in read(deep)] == [deep]

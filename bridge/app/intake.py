@@ -15,9 +15,10 @@ from bridge.app.rejects import new_reject
 from bridge.core.model import Observation
 from bridge.core.periods import DAY, HOUR
 from bridge.core.rows import Change
-from bridge.mapping.envelope import Unreadable, without_recipient
+from bridge.mapping.envelope import MAX_BYTES, Unreadable
 from bridge.mapping.files import Message
 from bridge.mapping.mapper import MAX_SKEW, Mapper, Timed, check_range
+from bridge.mapping.recipients import without_recipient
 
 _RECENT_ALERTS = 1_000
 _RECENT_BYTES = 4_000
@@ -90,7 +91,7 @@ class Intake:
         return observations
 
     def set_aside(self, message: Message, cause: str) -> None:
-        content = without_recipient(message.content, self.mapper.mappings.envelope)
+        content = without_recipient(message.content[:MAX_BYTES], self.mapper.mappings.envelope)[:MAX_BYTES]
         reject = new_reject(content, message.origin, cause, self.bridge.now())
         self._rejects.append(reject.change(content, message.timestamp, stamp=time.time_ns() // 1000))
         self._reject_bytes += len(content) + 1_000

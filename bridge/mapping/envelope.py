@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any
 
 import orjson
 
+from bridge.mapping.recipients import Aliases, is_recipient, scrubbed
 from bridge.mapping.times import canonical_date, canonical_time, read_seconds
 
 MAX_BYTES = 1024 * 1024
@@ -17,7 +18,6 @@ TOO_LARGE = "the message is over 1 MiB"
 _TOO_DEEP = f"the message is nested over {MAX_DEPTH} deep"
 
 Fields = dict[str, Any]
-Aliases = Mapping[str, Sequence[str]]
 
 # Numbers stay text: ids pass 2^53, and 12345 is the same id as "12345". orjson can do neither this, nor read the lone
 # surrogate that is left when Dataphin cuts a text in the middle of an emoji.
@@ -87,11 +87,11 @@ def open_envelope(content: bytes, aliases: Aliases, zone: tzinfo) -> tuple[Alert
 
 def _unquoted(value: Any) -> Any:
     """JSON that was sent inside a string."""
-    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
-            return _decode(value)
+            return _unquoted(_decode(value))
         except json.JSONDecodeError:
-            return without_recipient_text(value)
+            return value
         except RecursionError:
             raise Unreadable(_TOO_DEEP) from None
     return None if value == "null" else value
@@ -100,6 +100,7 @@ def _unquoted(value: Any) -> Any:
 def _clean(value: Any, depth: int) -> Any:
     """Text, lists and objects only, with nothing empty in them; None if nothing is left."""
     if isinstance(value, str):
+        value = scrubbed(value) if "eceiver_" in value else value
         return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).strip() or None
     if not isinstance(value, dict | list):
         return None if value is None else json.dumps(value)
@@ -111,7 +112,7 @@ def _clean(value: Any, depth: int) -> Any:
     for key, item in value.items():
         name = "threshold" if key == "threshhold" else key if key.isascii() else _SURROGATE.sub("\ufffd", key)
         cleaned = _clean(_unquoted(item) if name in ("events", "threshold") else item, depth + 1)
-        if cleaned and not _is_recipient(name):
+        if cleaned and not is_recipient(name):
             fields[name] = cleaned
     return fields or None
 
@@ -135,23 +136,3 @@ def respelled(fields: Fields, zone: tzinfo) -> Fields:
     if isinstance(events := fields.get("events"), list):
         spelled["events"] = [respelled(event, zone) if isinstance(event, dict) else event for event in events]
     return fields | spelled
-
-
-def _is_recipient(name: str) -> bool:
-    return name[:9].lower() == "receiver_" and name.lower() != "receiver_message"
-
-
-def without_recipient_text(text: str, aliases: Aliases | None = None) -> str:
-    """Blanks recipient fields in text that need not be whole JSON, whether plain, quoted again, or a form."""
-    others = [re.escape(other) for name, keys in (aliases or {}).items() if _is_recipient(name) for other in keys]
-    names = "|".join([r"receiver_(?!message\b)\w{1,64}", *others])
-    value = r"""\\"(?:[^\\]|\\[^"])*+(?:\\")?|"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\[[^\]]*+\]?|\{[^}]*+\}?|[^,&}\s\"\\]*+"""
-    return re.sub(rf"""(?i)\b({names})(\\?["']?\s*+[:=]\s*+)(?:{value})""", r"\1\2null", text)
-
-
-def without_recipient(content: bytes, aliases: Aliases) -> bytes:
-    """What may be kept of a message that was rejected."""
-    content = content[:MAX_BYTES]
-    encoding = json.detect_encoding(content)
-    text = content.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
-    return without_recipient_text(text, aliases).encode("utf-8", "surrogateescape")[:MAX_BYTES]

@@ -14,7 +14,7 @@ from bridge.mapping.envelope import MAX_BYTES
 # A line of `kcat -J` or of an export quotes its message, and so can be several times the size.
 _LONGEST = 8 * MAX_BYTES
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{},]|[^\s"\[\]{},]++')
-_UNDECODED = re.compile("[\udc80-\udcff\0]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass
@@ -28,18 +28,26 @@ def read_messages(file: io.BufferedReader, name: str) -> Iterator[Message]:
     """Takes JSON Lines, arrays, pretty-printed objects and `kcat -J` output, in UTF-8, UTF-16 or UTF-32."""
     text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="surrogateescape")
     for line, value in _values(_pieces(text, name)):
-        yield _unwrapped(Message(value.encode(), f"{name}:{line}"))
+        yield _unwrapped(Message(value.encode(errors="surrogateescape"), f"{name}:{line}"))
 
 
 def _pieces(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, str]]:
-    """Lines with their numbers. A very long one, such as a whole array, comes in several pieces."""
-    line = 1
-    advice = "is not UTF-8 or UTF-16 text. Convert the file first, for example: iconv -f GBK -t UTF-8"
+    """Lines with their numbers. A very long one, such as a whole array, comes in several pieces.
+
+    A few bad bytes are damage, and cost their own message. More are another encoding, in which a line can pass for
+    UTF-8 by chance, so the whole file is refused.
+    """
+    line, good_lead = 1, 0
+    advice = "is not UTF-8 or UTF-16 text. Unpack it if it is compressed, or convert it: iconv -f GBK -t UTF-8"
     try:
         while piece := text.readline(_LONGEST):
-            if _UNDECODED.search(piece):
+            if not piece.isascii():
+                bad = _UNDECODED.search(piece)
+                cut_in_a_character = bad and bad.start() >= len(piece.rstrip()) - 3
+                good_lead += 0 if cut_in_a_character else -1 if bad else 1
+            if good_lead < 0:
                 raise BridgeError(f"{name}, line {line}, {advice}")
-            yield line, piece.removeprefix("\ufeff")
+            yield line, piece.lstrip("\ufeff\0")
             line += piece.endswith("\n")
     except UnicodeError:
         raise BridgeError(f"{name} {advice}") from None
@@ -58,7 +66,7 @@ class _Splitter:
     def __init__(self) -> None:
         self._array_line: int | None = None
         self._held: str | None = None
-        self._line = 0
+        self._line = self._indent = self._line_indent = 0
         self._depth = 0
         self._bracketed = False
         self._unscanned = ""
@@ -66,13 +74,20 @@ class _Splitter:
 
     def feed(self, line: int, piece: str) -> Iterator[tuple[int, str]]:
         at_line_start, self._at_line_start = self._at_line_start, piece.endswith("\n")
-        if at_line_start and piece.startswith('{"') and self._array_line is None:
-            if self._held is not None and not self._held.startswith("{\n"):
-                yield self._take("")  # The line before was cut off; this one must not suffer for it.
-            if self._held is None and _is_json(piece):
+        if at_line_start:
+            self._line_indent = len(piece) - len(piece.lstrip())
+            if self._held is not None and self._starts_afresh(self._held, piece):
+                yield self._take("")  # The value before was cut off; this one must not suffer for it.
+            if self._held is None and piece.startswith('{"') and _is_json(piece):
                 yield line, piece.rstrip()
                 return
         yield from self._scan(line, self._unscanned + piece, more=len(piece) == _LONGEST and not self._at_line_start)
+
+    def _starts_afresh(self, held: str, piece: str) -> bool:
+        """Whether a line opens an object, as far left as the one being held and where none of its parts could."""
+        if self._line_indent > self._indent or not piece.startswith("{", self._line_indent):
+            return False
+        return not held[-20:].rstrip().endswith(("[", "},")) or '"message_type"' in piece
 
     def _scan(self, line: int, text: str, *, more: bool) -> Iterator[tuple[int, str]]:
         start, end, self._unscanned = 0, len(text), ""
@@ -94,7 +109,7 @@ class _Splitter:
                     continue
                 if token == ",":
                     continue
-                start, self._held, self._line = match.start(), "", line
+                start, self._held, self._line, self._indent = match.start(), "", line, self._line_indent
                 self._bracketed = token == "{" or (token == "[" and self._array_line is not None)
             if token in ("{", "[") and self._bracketed:
                 self._depth += 1
@@ -125,7 +140,7 @@ def _opens_array(text: str, position: int) -> bool:
     return following is None or following[0][0] in '{]"'
 
 
-def _is_json(line: str) -> bool:
+def _is_json(line: str | bytes) -> bool:
     try:
         orjson.loads(line)
     except orjson.JSONDecodeError:
@@ -135,11 +150,14 @@ def _is_json(line: str) -> bool:
 
 def _unwrapped(message: Message) -> Message:
     """The payload and Kafka timestamp, if this is a record as `kcat -J` prints it."""
-    if b'"payload"' not in message.content or not _is_json(message.content.decode()):
+    if b'"payload"' not in message.content or not _is_json(message.content):
         return message
     match orjson.loads(message.content):
         case {"topic": str(), "offset": int(), "payload": payload} as record:
-            content = payload.encode() if isinstance(payload, str) else orjson.dumps(payload)
+            try:
+                content = payload.encode() if isinstance(payload, str) else orjson.dumps(payload)
+            except orjson.JSONEncodeError:  # Nested too deep, as the envelope will say.
+                return message
             stamp = record.get("ts")
             return Message(content, message.origin, stamp // 1000 if isinstance(stamp, int) and stamp > 0 else None)
     return message

@@ -24,11 +24,12 @@ def as_text(value: Any) -> str:
 
 
 def number_in(text: str) -> float | None:
+    """Never -0.0, whose sign SQLite would drop."""
     try:
         number = float(text.removesuffix("%"))
     except ValueError:
         return None
-    return number if math.isfinite(number) else None
+    return number + 0.0 if math.isfinite(number) else None
 
 
 def limits_in(threshold: str) -> list[float]:
