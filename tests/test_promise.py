@@ -5,9 +5,12 @@ import asyncio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bridge.app import journal
 from bridge.app.context import Bridge
 from bridge.app.sweeper import sweep
-from tests.support.stores import differences, scratch_bridge, snapshot
+from bridge.core import tables
+from bridge.samples import alerts
+from tests.support.stores import NOW, clean_run, differences, feed, rows, scratch_bridge, snapshot
 from tests.support.strategies import END, MINUTES, deliver, stories
 from tests.support.timelines import at
 
@@ -33,3 +36,15 @@ def test_order_duplicates_batches_writers_and_early_sweeps_change_nothing(steps,
             return differences(await snapshot(clean), await snapshot(messy))
 
     assert not asyncio.run(compare())
+
+
+async def test_a_long_backfill_behind_a_live_alarm_rereads_each_alert_only_a_few_times(bridge, monkeypatch):
+    sent = [alerts.stream(NOW - 60 * n, "BIZ_DELAY", "clicks", event_id=n) for n in range(600, -1, -1)]
+    reread, read = [], journal.read_observations
+    monkeypatch.setattr(journal, "_REVISION_BYTES", 20_000)
+    monkeypatch.setattr(journal, "read_observations", lambda text: reread.extend(found := read(text)) or found)
+    await feed(bridge, sent[-1:])
+    await feed(bridge, sent[:-1])
+    assert 0 < len(reread) < 3 * len(sent)
+    assert max(len(row["base"]) for row in await rows(bridge, tables.JOURNAL)) < 4_000
+    assert not differences(await clean_run(sent, NOW), await snapshot(bridge))

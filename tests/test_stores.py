@@ -14,6 +14,7 @@ from bridge.core.tables import DATA, NOTES
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from tests.support.stores import NOW, clean_run, differences, feed, rows, snapshot
+from tests.support.upkeep import faults
 
 
 def put(name, value="", stamp=1, expires=None, delete=False):
@@ -69,7 +70,10 @@ async def test_both_stores_hold_the_same_rows_whatever_the_text(either):
     odd = ["\0", "\ud83d", "'); DROP TABLE alarm; --", "%s ? {0} $x", "😀" * 70_000, "\x1b[2J"]
     sent = demo_night(NOW) + [alerts.batch(NOW, "ERROR", text, instance_id=text, project=text) for text in odd[:4]]
     sent += [alerts.notice(NOW, "TENANT", text) for text in odd]
-    assert (await feed(either, sent)).tally.rejected == 0
+    sent += [alerts.api(NOW, "OFFLINE", "api", "-0.0", api_name=name) for name in ("Stock", "stock")]
+    for _ in range(2):
+        assert (await feed(Bridge(either.store, either.profile), sent[::-1])).tally.rejected == 0
+    assert await faults(either) == []
     await sweep(either, NOW)
     assert not differences(await clean_run(sent, NOW), await snapshot(either))
     everything = repr([await rows(either, table) for table in tables.TABLES.values()])

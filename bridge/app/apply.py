@@ -70,7 +70,7 @@ class Applier:
                 deadline, head = time.time() + _STALL_LIMIT, (await self.journal.heads([alarm]))[alarm]
                 if (revision := await self.journal.unfinished(head)) is None:
                     return
-                await self._write([await self._step_to(head, revision)], deadline)
+                await self._write([self._step_to(head, revision)], deadline)
 
     async def mend(self, head: Head, state: State, right: list[Row], wrong: list[Row]) -> bool:
         """Writes `right` and deletes `wrong`, as an empty revision. False if another writer has moved past `head`."""
@@ -80,7 +80,7 @@ class Applier:
             if revision := await self.journal.append(head, [], time.time()):
                 changes = [Change(row, revision.stamp) for row in right]
                 changes += [Change(row, revision.stamp, delete=True) for row in wrong]
-                await self._write([Step(head.after(revision, state), changes)], deadline)
+                await self._write([Step(head.after(revision), changes)], deadline)
         return revision is not None
 
     async def _take_heads(self, alarms: Collection[str]) -> list[Head]:
@@ -111,12 +111,11 @@ class Applier:
             revision = await self.journal.unfinished(head)
         if fresh:
             waiting[head.alarm] = fresh
-        return await self._step_to(head, revision) if revision else None
+        return self._step_to(head, revision) if revision else None
 
-    async def _step_to(self, head: Head, revision: Revision) -> Step:
-        before, after = await self.journal.refold(head, revision.observations)
-        rows = (rows_of(head.alarm, outcome, self._retention) for outcome in (before, after))
-        return Step(head.after(revision, after.state), difference(*rows, stamp=revision.stamp), revision.observations)
+    def _step_to(self, head: Head, revision: Revision) -> Step:
+        rows = (rows_of(head.alarm, outcome, self._retention) for outcome in (revision.before, revision.after))
+        return Step(head.after(revision), difference(*rows, stamp=revision.stamp), revision.observations)
 
     async def _write(self, steps: list[Step], deadline: float) -> None:
         changes = [change for step in steps for change in step.changes]

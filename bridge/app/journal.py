@@ -1,7 +1,8 @@
 """An alarm's journal: numbered revisions of observations, and a head that says which of them are fully written."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import orjson
@@ -27,6 +28,8 @@ class Revision:
     stamp: int
     expires: int
     observations: list[Observation]
+    before: Outcome
+    after: Outcome
 
 
 @dataclass
@@ -44,10 +47,10 @@ class Head:
     unread: int = 0
     unread_until: int = 0
 
-    def after(self, revision: Revision, state: State) -> "Head":
+    def after(self, revision: Revision) -> "Head":
         """The next head. It takes this one's arrivals over, so this one must not be used again."""
         self.arrivals.update((each.position, each.arrived) for each in revision.observations)
-        text = orjson.dumps(state).decode()
+        state, text = revision.after.state, orjson.dumps(revision.after.state).decode()
         kept = (self.arrivals, self.unread, self.unread_until)
         return Head(self.alarm, self.revision + 1, revision.stamp, revision.expires, state, text, *kept)
 
@@ -93,55 +96,75 @@ class Journal:
 
     async def append(self, head: Head, observations: list[Observation], now: float) -> Revision | None:
         """Adds as many of `observations` as fit in the revision after `head`. None if there is one already."""
-        encoded: list[bytes] = []
-        size = 0
-        for observation in observations:
-            if size > _REVISION_BYTES:
-                break
-            encoded.append(orjson.dumps(observation))
-            size += len(encoded[-1])
+        encoded = list(_fitting(observations))
         taken = observations[: len(encoded)]
-        expires = expiry(taken[-1].time, self._retention) if taken else int(now) + DAY
-        revision = Revision(max(head.stamp + 2, int(now * 1_000_000)), max(head.expires, expires), taken)
+        base, before, after = await self._refold(head, taken)
+        stamp = max(head.stamp + 2, int(now * 1_000_000))
+        expires = max(head.expires, expiry(taken[-1].time, self._retention) if taken else int(now) + DAY)
+        late = base is not head.state
         row = JOURNAL.row(
             head.alarm,
             head.revision + 1,
-            revision.stamp,
-            revision.expires,
+            stamp,
+            expires,
             head.state.position[0],
+            taken[-1].time if taken else 0,
+            late,
             orjson.dumps([(*each.position, each.arrived) for each in taken]).decode(),
-            head.state_text,
+            orjson.dumps(base).decode() if late else head.state_text,
             f"[{b','.join(encoded).decode()}]",
-            expires=revision.expires,
+            expires=expires,
         )
-        return revision if await self._store.insert_new([row]) else None
+        return Revision(stamp, expires, taken, before, after) if await self._store.insert_new([row]) else None
 
     async def unfinished(self, head: Head) -> Revision | None:
         """The revision after `head`, if the store's head has not reached it: its writer may have died."""
         if (await self.heads([head.alarm]))[head.alarm].revision != head.revision:
             return None
         for row in await self._store.pick(JOURNAL, (head.alarm,), [head.revision + 1]):
-            return Revision(row["stamp"], row["expires"], read_observations(row["observations"]))
+            observations = read_observations(row["observations"])
+            _, before, after = await self._refold(head, observations)
+            return Revision(row["stamp"], row["expires"], observations, before, after)
         return None
 
-    async def refold(self, head: Head, added: list[Observation]) -> tuple[Outcome, Outcome]:
-        """The fold without and with `added`, from the newest state that precedes them."""
+    async def _refold(self, head: Head, added: list[Observation]) -> tuple[State, Outcome, Outcome]:
+        """The state just before `added`, and the fold from there without them and with them."""
         if not added or added[0].position > head.state.position:
-            return Outcome(head.state), fold(head.state, added)
+            return head.state, Outcome(head.state), fold(head.state, added)
         state, stored = await self.since(head, added[0].position)
-        combined = [each for each in in_order([*stored, *added]) if each.position > state.position]
-        return fold(state, stored), fold(state, combined)
+        split = bisect_left(stored, added[0].position, key=lambda each: each.position)
+        base, later = fold(state, stored[:split]).state, stored[split:]
+        combined = [each for each in in_order([*later, *added]) if each.position > base.position]
+        return base, fold(base, later), fold(base, combined)
 
     async def since(self, head: Head, position: Position) -> tuple[State, list[Observation]]:
-        """The newest state from before `position` that no later revision has upset, and all observations after it."""
+        """The newest saved state from before `position` that is still true, and all observations after it.
+
+        Each revision saves the state just before its first observation. That stays true until a later revision adds
+        something earlier.
+        """
         state, revisions = head.state, []
-        async for row in self._backwards(head.alarm, head.revision, ["follows", "prior", "observations"], 32):
+        columns = ["follows", "late", "base", "observations"]
+        async for row in self._backwards(head.alarm, head.revision, columns, 32):
             revisions.append(observations := read_observations(row["observations"]))
             position = min(position, observations[0].position) if observations else position
-            if (state := _read_state(row["prior"])).position < position:
+            if (state := _read_state(row["base"])).position < position:
+                if row["late"]:
+                    revisions += await self._reaching(head.alarm, row["revision"] - 1, state.position[0])
                 break
         stored = in_order(each for observations in reversed(revisions) for each in observations)
         return state, [each for each in stored if each.position > state.position]
+
+    async def _reaching(self, alarm: str, newest: int, time: int) -> list[list[Observation]]:
+        """The observations of those revisions up to `newest` that reach `time`, the newest revision first."""
+        wanted = []
+        async for row in self._backwards(alarm, newest, ["follows", "latest"], 1_000):
+            if row["latest"] >= time:
+                wanted.append(row["revision"])
+            if row["follows"] < time:
+                break
+        rows = sorted(await self._store.pick(JOURNAL, (alarm,), wanted), key=lambda row: -row["revision"])
+        return [read_observations(row["observations"]) for row in rows]
 
     async def newest(self, head: Head) -> Head:
         """`head`, moved on to the journal's last revision, finished or not. Its state stays as it was."""
@@ -161,3 +184,11 @@ class Journal:
                 yield row
             newest = rows[-1]["revision"] - 1 if len(rows) == limit else 0
             limit = min(4 * limit, most)
+
+
+def _fitting(observations: list[Observation]) -> Iterator[bytes]:
+    size = 0
+    for observation in observations:
+        yield (encoded := orjson.dumps(observation))
+        if (size := size + len(encoded)) > _REVISION_BYTES:
+            return

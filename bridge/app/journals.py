@@ -14,6 +14,8 @@ from bridge.core.tree import State
 from bridge.store.concurrency import together
 
 _AT_ONCE = 32
+# A journal is refolded in memory, so longer ones than this are taken one at a time.
+_SHORT = 4
 
 
 @dataclass
@@ -41,7 +43,10 @@ async def refold_all(bridge: Bridge, progress: Progress) -> AsyncIterator[Refold
         alarms = db.execute("SELECT alarm FROM alarms")
         while some := [alarm for (alarm,) in alarms.fetchmany(_AT_ONCE)]:
             heads = await bridge.applier.journal.heads(some)
-            for refolded in await together(refold(bridge, head) for head in heads.values()):
+            for refolded in await together(refold(bridge, head) for head in heads.values() if head.revision <= _SHORT):
                 yield refolded
+            for head in heads.values():
+                if head.revision > _SHORT:
+                    yield await refold(bridge, head)
             done += len(some)
             progress("Reading the journal", done, total)

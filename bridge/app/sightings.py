@@ -1,6 +1,7 @@
 """Rows that many alarms share. Each carries its event time as its stamp, so the latest wins in any order."""
 
 from collections.abc import Iterable
+from zlib import crc32
 
 from bridge.app.notes import Topic, note
 from bridge.core.ids import shard_of
@@ -33,7 +34,10 @@ def sightings(observations: Iterable[Observation], retention: int) -> list[Chang
 def _name(time: int, entity: Entity, service: bool, retention: int) -> Change:
     folded = entity.name.casefold()
     values = (shard_of(folded), folded, entity.id, entity.name, entity.type, service, time)
-    return Change(NAMES.row(*values, expires=expiry(time, retention)), time * 1_000_000)
+    # Names that differ only in case share a row. Within one second, their hashes settle which stands.
+    return Change(
+        NAMES.row(*values, expires=expiry(time, retention)), time * 1_000_000 + crc32(entity.name.encode()) % 1_000_000
+    )
 
 
 def _notes(kind: Kind, report: Report) -> Iterable[tuple[Topic, str]]:

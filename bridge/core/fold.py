@@ -13,6 +13,8 @@ COPY_WINDOW = 30
 STRAGGLER_WINDOW = 30 * MINUTE
 # Each record is written once for each service and repeats every link, so both need a bound.
 MAX_REFERENCES = 100
+# Every revision saves the state, so it must not grow if Dataphin gives each repeat an id of its own.
+_EVENT_IDS_KEPT = 50
 # A quality alarm that is still open from yesterday can fire again, and so be the cause of today's failure.
 _RECURRING = (Trait.STRONG_RULE, Trait.DATA_SOURCE)
 _RECURS_AFTER = 10 * MINUTE
@@ -99,7 +101,7 @@ def _is_straggler(state: State, seen: Observation, report: Report) -> bool:
 
 def _absorb(tree: Tree, seen: Observation, report: Report) -> RecordType | None:
     """Takes a raise into its tree, and says what is new in it apart from severity."""
-    services, details = len(tree.services), len(tree.reasons) + len(tree.event_ids) + len(tree.links)
+    services, details = len(tree.services), len(tree.reasons) + len(tree.links)
     tree.reasons[report.about.reason] = Reason(
         report.severity,
         report.reading,
@@ -108,8 +110,8 @@ def _absorb(tree: Tree, seen: Observation, report: Report) -> RecordType | None:
         report.quiet_after,
         report.expire_after,
     )
-    if report.event_id:
-        tree.event_ids[report.event_id] = True
+    if new_event := bool(report.event_id) and report.event_id not in tree.event_ids:
+        tree.event_ids = [*tree.event_ids[1 - _EVENT_IDS_KEPT :], report.event_id]
     for service in report.services:
         if len(tree.services) < MAX_REFERENCES:
             tree.services.setdefault(service.key, service)
@@ -123,7 +125,7 @@ def _absorb(tree: Tree, seen: Observation, report: Report) -> RecordType | None:
     tree.alerts += 1
     if len(tree.services) > services:
         return RecordType.SERVICE_IMPACT_CHANGED
-    if len(tree.reasons) + len(tree.event_ids) + len(tree.links) > details:
+    if new_event or len(tree.reasons) + len(tree.links) > details:
         return RecordType.VALUE_CHANGED
     return None
 

@@ -119,8 +119,8 @@ ONSETS = _table(
 JOURNAL = _table(
     "journal",
     "alarm; revision",
-    "alarm text, revision int, stamp bigint, expires timestamp, follows timestamp, arrivals text, prior text,"
-    "observations text",
+    "alarm text, revision int, stamp bigint, expires timestamp, follows timestamp, latest timestamp,"
+    "late boolean, arrivals text, base text, observations text",
 )
 HEADS = _table(
     "heads", "shard; alarm", "shard int, alarm text, revision int, stamp bigint, expires timestamp, state text"

@@ -109,8 +109,7 @@ class Tree:
     silent_since: int = 0
     alerts: int = 0
     reasons: dict[str, Reason] = field(default_factory=dict)
-    # A dictionary, not a set, so that the state is plain JSON.
-    event_ids: dict[str, bool] = field(default_factory=dict)
+    event_ids: list[str] = field(default_factory=list)
     services: dict[str, Entity] = field(default_factory=dict)
     links: dict[str, tuple[Link, int]] = field(default_factory=dict)
     traits: dict[str, list[int]] = field(default_factory=dict)
@@ -128,7 +127,6 @@ class Tree:
         return replace(
             self,
             reasons=self.reasons.copy(),
-            event_ids=self.event_ids.copy(),
             services=self.services.copy(),
             links=self.links.copy(),
             traits=self.traits.copy(),

@@ -104,8 +104,8 @@ class SqliteStore(Store):
         return list(self._select("read", table, columns, where, values, f"ORDER BY {order} LIMIT {limit or -1}"))
 
     async def pick(self, table: Table, partition: Values, keys: Sequence[Any]) -> list[Stored]:
-        where = [_equal(table.partition), f'"{table.clustering[0]}" IN (SELECT value FROM json_each(?))']
-        return list(self._select("read", table, (), where, [*partition, orjson.dumps(keys).decode()]))
+        where = [_equal(table.partition), f'"{table.clustering[0]}" = ?']
+        return [row for key in keys for row in self._select("read", table, (), where, [*partition, key])]
 
     async def scan(self, table: Table, columns: Sequence[str] = ()) -> AsyncIterator[Stored]:
         # A connection of its own, or every other read would be held at the moment when the scan began.
