@@ -72,7 +72,7 @@ def test_a_query_on_a_missing_store_is_an_error_and_creates_nothing(store_url, t
     ("words", "code", "message"),
     [
         ("ingest nowhere.json", 1, "Cannot read nowhere.json"),
-        ("active --store postgres://x", 2, "BRIDGE_STORE must be"),
+        ("active --store postgres://x", 2, "must be sqlite:///FILE"),
         ("active --store cassandra://127.0.0.1:{port}/alarms", 1, "Cannot reach Cassandra"),
         ("init --store sqlite:///no/such/folder.db", 1, "Cannot use no/such/folder.db"),
         ("init --timezone Mars", 2, "not a time zone"),

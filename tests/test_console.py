@@ -86,8 +86,24 @@ def test_the_keyboard_acknowledges_and_masks(page, server):
     page.keyboard.type("xjxm")
     page.get_by_role("button", name="Confirm").press("Enter")
     expect(page.locator("[data-row]")).to_have_count(10)
+    page.keyboard.type("jjjm")
+    page.get_by_role("button", name="Confirm").press("Enter")
+    expect(page.locator("[data-row]")).to_have_count(9)
+    page.keyboard.type("aja")
+    expect(page.locator("[data-row]").nth(2)).to_contain_text("Acknowledged")
+    expect(row(page, "Acknowledged")).to_have_count(1)
     page.get_by_role("link", name="Masked").click()
-    expect(page.locator("[data-row]")).to_contain_text(["masked until"] * 2)
+    expect(page.locator("[data-row]")).to_contain_text(["masked until"] * 3)
+
+
+@pytest.mark.parametrize("width", [375, 1360])
+def test_every_view_fits_its_width(page, server, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    for path in ("/", "/report", "/events", "/history", "/active"):
+        page.goto(server.url + path)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+    assert row(page, "Broken").bounding_box()["height"] < 100
+    assert row(page, "Broken").locator(".parameter").bounding_box()["width"] > 50
 
 
 def test_a_clear_arrives_and_the_selection_and_scroll_stay(page, server):

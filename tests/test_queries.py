@@ -94,6 +94,8 @@ async def test_history_pages_hold_every_record_once_newest_first(either):
         ({}, 12),
         ({"severity": ["Critical,minor"]}, 4),
         ({"project": "TRADE"}, 5),
+        ({"project": ["trade", "rt"], "severity": "major"}, 3),
+        ({"text": "crm"}, 4),
         ({"service": "销售日报"}, 2),
         ({"element": "rt.clickstream"}, 2),
         ({"element": "clickstream"}, 0),

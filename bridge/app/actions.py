@@ -7,7 +7,7 @@ import orjson
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from bridge.app.context import Bridge
-from bridge.app.correlation import incidents_at
+from bridge.app.correlation import holding, incidents_at
 from bridge.app.filters import Filters, Text
 from bridge.app.trees import read_chain, trees_at
 from bridge.app.views import Views
@@ -33,7 +33,7 @@ class Order(BaseModel):
     filter: Filters = Filters()
     user: Text | None = Field(None, description="Who acts. A token's name takes its place.")
     text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=VALUE_LENGTH)] = ""
-    period: Text | None = Field(None, description="For `mask`: how long, such as 2h.")
+    period: str | None = Field(None, description="For `mask`: how long, such as 2h.")
     dry_run: bool = False
 
 
@@ -87,7 +87,7 @@ def _check(kind: Kind, order: Order, user: str) -> int | None:
     except ValueError as error:
         raise UsageError(str(error)) from None
     if kind is not Kind.MASK or not 0 < period <= MAX_AGE:
-        raise UsageError("Only a mask has a period, between 1s and 30d")
+        raise UsageError("A mask lasts between 1s and 30d" if kind is Kind.MASK else "Only a mask has a period")
     return period
 
 
@@ -96,9 +96,14 @@ async def _targets(bridge: Bridge, order: Order) -> list[Summary | Result]:
         return await together(_tree_of(bridge, root) for root in dict.fromkeys(order.roots))
     if order.incident is None:
         return [*order.filter.select(await trees_at(bridge, None))]
-    for incident in await incidents_at(bridge, None):
+    incidents = await incidents_at(bridge, None)
+    for incident in incidents:
         if incident.id == order.incident:
             return [*incident.alarms]
+    if within := holding(order.incident, incidents):
+        raise NotFound(
+            f"{order.incident} is an effect. Name its incident: {' or '.join(each.id for each in within[:5])}"
+        )
     raise NotFound(f"No open incident has the id {order.incident}. `alarm-bridge incidents` lists them.")
 
 

@@ -35,6 +35,6 @@ async def list_elements(bridge: Bridge) -> list[View]:
 async def element_values(bridge: Bridge, name: str, parameters: dict[int, str]) -> list[View]:
     return [
         {"id": number, "parameter": parameters.get(row["p"], str(row["p"])), "index": row["i"], "value": row["vu"]}
-        for number in sorted(await ids_named(bridge, name, service=False))
+        for number in sorted(await ids_named(bridge, [name], service=False))
         for row in await bridge.store.read(ELEMENT_DATA, (bridge.profile.agent_id, number))
     ]

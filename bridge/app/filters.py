@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from bridge.core.model import Severity
 from bridge.core.summary import Summary
@@ -14,12 +14,17 @@ from bridge.store.base import Stored
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 
 
+def _listed(written: Any) -> Any:
+    return [written] if isinstance(written, str) else written
+
+
 def _spread(written: Any) -> Any:
-    if isinstance(written, list) and all(isinstance(each, str) for each in written):
+    if isinstance(written := _listed(written), list) and all(isinstance(each, str) for each in written):
         return [part.strip().lower() for each in written for part in each.split(",")]
     return written
 
 
+Texts = Annotated[list[Text], BeforeValidator(_listed), Field(max_length=50)]
 Severities = Annotated[
     list[Literal["critical", "major", "minor", "warning", "normal", "information"]], BeforeValidator(_spread)
 ]
@@ -35,40 +40,49 @@ class _Facets(NamedTuple):
 
 
 class Filters(BaseModel):
-    """All that are given must hold. Names are whole, in any letter case."""
+    """All that are given must hold, each by any one of its values. Names are whole, in any letter case."""
 
     model_config = ConfigDict(extra="forbid")
 
     severity: Severities = Field([], description="critical, major, minor or warning; several with commas between.")
-    project: Text | None = Field(None, description="A project's name.")
-    service: Text | None = Field(None, description="A project's or a baseline's name.")
-    element: Text | None = Field(None, description="An element's name, such as ods.orders.")
-    type: Text | None = Field(None, description="An element type (task, baseline), a message type or a reason.")
-    owner: Text | None = Field(None, description="Who acknowledged it; `none` for nobody.")
+    project: Texts = Field([], description="A project's name.")
+    service: Texts = Field([], description="A project's or a baseline's name.")
+    element: Texts = Field([], description="An element's name, such as ods.orders.")
+    type: Texts = Field([], description="An element type (task, baseline), a message type or a reason.")
+    owner: Texts = Field([], description="Who acknowledged it; `none` for nobody.")
     masked: bool | None = Field(None, description="Only masked alarms, or only the others.")
-    search: Text | None = Field(None, description="Words that it must hold; `!word` for one that it must not.")
+    search: Texts = Field([], description="Words that it must hold; `!word` for one that it must not.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _text_means_search(cls, given: Any) -> Any:
+        return (
+            {"search" if key == "text" else key: given[key] for key in sorted(given)}
+            if isinstance(given, dict)
+            else given
+        )
 
     @property
     def any_given(self) -> bool:
         return any(getattr(self, name) not in (None, []) for name in Filters.model_fields)
 
     @property
-    def services(self) -> list[str]:
-        return [name.casefold() for name in (self.project, self.service) if name]
+    def services(self) -> list[list[str]]:
+        return [names for names in (self.project, self.service) if names]
 
     def select(self, trees: list[Summary]) -> list[Summary]:
         return [tree for tree in trees if self.takes(tree)] if self.any_given else trees
 
     def takes(self, tree: Summary) -> bool:
         services = [name for _, name in tree.services]
-        if any(wanted not in map(str.casefold, services) for wanted in self.services):
+        if not all(_is_among(wanted, *services) for wanted in self.services):
             return False
         texts = (tree.parameter, tree.index, tree.value, tree.message, tree.comment, tree.root, *services)
         types = (tree.element_type, tree.message_type, tree.reason)
         return self._holds(_Facets(tree.severity, tree.element, types, tree.owner, tree.masked, texts))
 
     def takes_record(self, record: Stored, services: Collection[set[int]]) -> bool:
-        """A record knows its services only by id: `services` has the ids that each wanted name stands for."""
+        """A record knows its services only by id: `services` has the ids that each service filter stands for."""
         if any(ids.isdisjoint(service for _, service in record["sv"]) for ids in services):
             return False
         owner = record["o"] if record["us"] == UserStatus.ACKNOWLEDGED else None
@@ -83,12 +97,12 @@ class Filters(BaseModel):
             and _is_among(self.type, *facets.types)
             and _is_among(self.owner, facets.owner or "none")
             and self.masked in (None, facets.masked)
-            and (self.search is None or _finds(self.search, facets))
+            and (not self.search or _finds(" ".join(self.search), facets))
         )
 
 
-def _is_among(wanted: str | None, *names: str) -> bool:
-    return wanted is None or wanted.casefold() in map(str.casefold, names)
+def _is_among(wanted: list[str], *names: str) -> bool:
+    return not wanted or not set(map(str.casefold, wanted)).isdisjoint(map(str.casefold, names))
 
 
 def _finds(search: str, facets: _Facets) -> bool:

@@ -47,10 +47,10 @@ async def history_page(bridge: Bridge, query: HistoryQuery, limit: int) -> Page:
 
 async def history(bridge: Bridge, query: HistoryQuery, expected: int = _ROWS_AT_ONCE) -> AsyncIterator[Stored]:
     since, until = parse_span(query.since, query.until, bridge.profile.zone, bridge.now())
-    services = [await ids_named(bridge, name, service=True) for name in query.services]
+    services = [await ids_named(bridge, names, service=True) for names in query.services]
     keys = await _narrowest_keys(bridge, query, services)
     if query.alarm is None and query.element:
-        query = query.model_copy(update={"element": None})  # Its key also finds the records under an earlier name.
+        query = query.model_copy(update={"element": []})  # Its key also finds the records under an earlier name.
     trace = _Trace(bridge, events=query.events, since=max(since, bridge.horizon()))
     stop: Values = trace.stop_at(_read_cursor(query.cursor)) if query.cursor else () if until is None else (until + 1,)
     limit = min(expected, _ROWS_AT_ONCE)
@@ -108,11 +108,12 @@ async def _narrowest_keys(bridge: Bridge, query: HistoryQuery, services: list[se
     return [entity_trace(bridge.profile.agent_id, number) for number in ids]
 
 
-async def ids_named(bridge: Bridge, name: str, *, service: bool) -> set[int]:
+async def ids_named(bridge: Bridge, names: list[str], *, service: bool) -> set[int]:
     """Several can share a name: a task and the table that it writes, for one."""
-    rows = await bridge.store.pick(NAMES, (shard_of(name.casefold()),), [name.casefold()])
-    if ids := {row["id"] for row in rows if row["service"] == service}:
-        return ids
-    raise NotFound(
-        f"No {'project or service' if service else 'element'} is named {name}. `search` finds part of a name."
-    )
+    ids = set()
+    for name in names:
+        rows = await bridge.store.pick(NAMES, (shard_of(name.casefold()),), [name.casefold()])
+        if not (found := {row["id"] for row in rows if row["service"] == service}):
+            raise NotFound(f"No {'project or service' if service else 'element'} has the whole name {name}")
+        ids |= found
+    return ids

@@ -10,6 +10,8 @@ from bridge.core.text import shorten
 from bridge.mapping.times import read_seconds
 
 _CLOCK = re.compile(r"(today|yesterday)?\s*(?:([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?)?")
+# In a URL, an offset's + turns into a space.
+_LOST_PLUS = re.compile(r"(t[0-9:]+) ([0-9]{2}:?[0-9]{2})$")
 _LATEST = 2**32
 
 
@@ -42,4 +44,5 @@ def _read(text: str, zone: tzinfo, now: int) -> int | None:
         today = datetime.combine(datetime.fromtimestamp(now, zone), time(hour, minute, second), zone)
         back = clock[1] == "yesterday" or (clock[1] is None and today.timestamp() > now)
         return int((today - timedelta(days=back)).timestamp())
+    text = _LOST_PLUS.sub(r"\1+\2", text)
     return read_seconds(text, zone) or int(datetime.combine(date.fromisoformat(text), time(), zone).timestamp())

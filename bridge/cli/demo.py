@@ -3,13 +3,13 @@
 import asyncio
 import getpass
 import shlex
+import shutil
 import sys
 import tempfile
 import time
 import webbrowser
 from itertools import count
 from pathlib import Path
-from shutil import which
 from typing import Annotated
 
 import orjson
@@ -19,7 +19,7 @@ from bridge.app.intake import Intake
 from bridge.app.sweeper import sweep
 from bridge.app.trees import trees_at
 from bridge.app.views import Views
-from bridge.cli import wiring
+from bridge.cli import mappers, wiring
 from bridge.cli.listings import print_alarms
 from bridge.cli.serve import Port
 from bridge.cli.settings import Settings
@@ -42,20 +42,24 @@ async def demo(
         for alert in night:
             print_json(alert)
         return
+    folder = tempfile.mkdtemp(prefix="alarm-demo-")
     # Built without the environment, so that the demo can never reach a real store.
-    settings = Settings.model_construct(store=f"sqlite:///{Path(tempfile.mkdtemp(prefix='alarm-demo-'), 'alarms.db')}")
+    settings = Settings.model_construct(store=f"sqlite:///{Path(folder, 'alarms.db')}")
     async with wiring.open_bridge(settings, create_embedded=True) as bridge:
-        intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "demo")
+        intake = Intake(bridge, await mappers.mapper_for(bridge, settings), "demo")
         await _feed(intake, night)
         await sweep(bridge, bridge.now())
         if serve:
-            await _serve(intake, port)
+            try:
+                await _serve(intake, port)
+            finally:
+                shutil.rmtree(folder)
             return
         trees = await trees_at(bridge, None)
         say(f"A synthetic night: {len(night)} alerts from Dataphin leave {len(trees)} alarms open.", "bold")
         say("")
         print_alarms([Views(bridge.profile.zone).alarm(tree) for tree in trees], bridge.profile.zone)
-    program, root = "alarm-bridge" if which("alarm-bridge") else shlex.quote(sys.argv[0]), trees[0].root
+    program, root = "alarm-bridge" if shutil.which("alarm-bridge") else shlex.quote(sys.argv[0]), trees[0].root
     say("")
     say("Try these on the same store:", "bold")
     say(f"  export BRIDGE_STORE={shlex.quote(settings.store)}")

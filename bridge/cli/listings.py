@@ -22,6 +22,8 @@ async def tell_freshness(bridge: Bridge) -> None:
     )
     if fresh["stale"]:
         complain(f"STALE: this may be out of date. Is the worker running? {text}")
+    elif fresh["newest_alert"] is None:
+        remark(f"No alert has ever reached {bridge.store.label}. Is it the right store?", "yellow")
     else:
         remark(text)
 
@@ -138,6 +140,12 @@ def print_incident(found: Incident, views: Views, *, whole: bool = False) -> Non
 
 
 def print_records(records: list[View], zone: object) -> None:
+    if console().width < 160:
+        for each in records:
+            console().print(headline(each | {"masked": each["status"] == "Masked"}))
+            said = f": {each['comment']}" if each["comment"] else ""
+            say(f"    {each['root']}  {spelled(each['time'])}  {each['type']}, {each['user']}{said}", "dim")
+        return
     print_table(
         [f"Time ({zone})", "Severity", "Record", "Element", "Parameter", "Value", "User", "Comment", "Root"],
         (

@@ -71,7 +71,8 @@ def open_envelope(content: bytes, aliases: Aliases, zone: tzinfo) -> tuple[Alert
     body = renamed(body, aliases)
     message_type = _clean(body.get("message_type"), 2)
     if not isinstance(message_type, str):
-        raise Unreadable("the message has no message_type")
+        exported = ": it is a line of an export, which only `ingest` reads" * ("bridge_export" in body)
+        raise Unreadable(f"the message has no message_type{exported}")
     for extra in body.values():
         if isinstance(extra, dict | list) and extra is not body.get("message_metadata"):
             _clean(extra, 2)  # Only to hold the unused fields to the same depth.

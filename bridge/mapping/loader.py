@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +60,8 @@ def _load_folder(folder: Path, mappings: Mappings) -> None:
             continue
         if default := mappings.sources.get(name):
             _overlay(source, default.document)
+        elif folder != DEFAULTS and (near := get_close_matches(name, mappings.types, 1, 0.95)):
+            raise MappingError(f"{source.place('message_type')}: {name} is not a known type. Is it {near[0]}?")
         mappings.types[name], mappings.sources[name] = source.validated(TypeMapping), source
 
 

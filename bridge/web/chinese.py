@@ -91,6 +91,7 @@ CHINESE = {
     "Remove the filters": "清除筛选条件",
     "No alert has arrived yet": "尚未收到任何告警消息",
     "Point Dataphin's custom message channel at /api/v1/alerts on this server.": "请将 Dataphin 的自定义消息渠道指向本服务的 /api/v1/alerts。",
+    "There were none at that moment": "当时没有此类告警",
     "No open alarms": "没有活动告警",
     "No unmasked alarms are open": "没有未屏蔽的活动告警",
     "No masked alarms": "没有已屏蔽的告警",

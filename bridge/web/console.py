@@ -82,8 +82,11 @@ def _query(page: Page, model: type[Query], **fixed: Any) -> Query:
     given: dict[str, Any] = {
         name: value for name, value in parameters.items() if name in model.model_fields and value.strip()
     }
+    lists = {
+        name: list(filter(str.strip, parameters.getlist(name))) for name in Filters.model_fields if name != "masked"
+    }
     try:
-        return model(**given | {"severity": list(filter(None, parameters.getlist("severity")))} | fixed)
+        return model(**given | lists | fixed)
     except ValidationError as invalid:
         raise UsageError("{loc[0]}: {msg}".format_map(invalid.errors()[0])) from None
 
@@ -116,9 +119,8 @@ async def incidents(page: Page) -> Markup:
     board, query = page.service.board, _query(page, Listing)
     at = board.bridge.moment(query.at)
     found = touching(query, await board.incidents(at))
-    return page.render(
-        "incidents.html", **_listing(page, query, await board.trees(at), found, _INCIDENT_ORDERS, _INCIDENTS)
-    )
+    unmasked = [tree for tree in await board.trees(at) if not tree.masked]
+    return page.render("incidents.html", **_listing(page, query, unmasked, found, _INCIDENT_ORDERS, _INCIDENTS))
 
 
 async def _alarms(page: Page, *, masked: bool) -> Markup:

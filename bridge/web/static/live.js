@@ -43,7 +43,10 @@ export async function refresh() {
 function swap(page) {
   const parts = all("[data-live]", page);
   const ticked = new Set(all("input:checked").map((box) => `${box.name} ${box.value}`));
-  const row = document.activeElement.closest("[data-row]")?.dataset.row;
+  const row = document.activeElement.closest("[data-row]");
+  const keys = all("[data-row]").map((each) => each.dataset.row);
+  // If the current row has gone, the one before it takes the focus, so that `j` leads to the one that was next.
+  const nearest = row ? keys.slice(0, keys.indexOf(row.dataset.row) + 1).reverse() : [];
   const focused = document.activeElement.id;
   const anchors = scrollY ? all("[data-row]").map((each) => [each.dataset.row, each.getBoundingClientRect().top]) : [];
   let whole = true;
@@ -61,7 +64,12 @@ function swap(page) {
   }
   for (const box of all("input[name=root], input[name=incident]")) box.checked ||= ticked.has(`${box.name} ${box.value}`);
   const rowOf = (key) => one(`[data-row="${CSS.escape(key)}"]`);
-  if (document.activeElement === document.body) (row ? rowOf(row) : focused && one(`#${focused}`))?.focus?.({ preventScroll: true });
+  if (document.activeElement === document.body) {
+    const target = row ? nearest.map(rowOf).find(Boolean) : focused && one(`#${focused}`);
+    target?.focus?.({ preventScroll: true });
+    // Nobody chose that row, so no key acts on it until they move.
+    if (row && target && (target.dataset.row !== row.dataset.row || "inherited" in row.dataset)) target.dataset.inherited = "";
+  }
   const [key, top] = anchors.find(([each, at]) => at > 0 && rowOf(each)) ?? [];
   if (key) scrollBy(0, rowOf(key).getBoundingClientRect().top - top);
   document.dispatchEvent(new Event("swapped"));

@@ -9,7 +9,9 @@ const focusedRow = () => document.activeElement.closest("[data-row]");
 function chosen(orFocused) {
   const incidents = all("input[name=incident]:checked");
   let boxes = all("input[name=root]:checked").filter((box) => !box.closest(".incident:has(h2 :checked)"));
-  if (orFocused && !boxes.length && !incidents.length && focusedRow()) boxes = all("input[name=root]", focusedRow());
+  if (orFocused && !boxes.length && !incidents.length && focusedRow()?.matches(":not([data-inherited])")) {
+    boxes = all("input[name=root]", focusedRow());
+  }
   const roots = unique(boxes);
   return {
     orders: [...unique(incidents).map((incident) => ({ incident })), ...(roots.length ? [{ roots }] : [])],
@@ -71,6 +73,7 @@ async function act({ action, name }) {
 
 function move(step) {
   const rows = all("[data-row]");
+  for (const row of rows) delete row.dataset.inherited;
   rows[focusedRow() ? rows.indexOf(focusedRow()) + step : 0]?.focus();
 }
 
