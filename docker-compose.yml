@@ -66,7 +66,10 @@ services:
 
   worker:
     <<: *bridge
-    command: [worker]
+    command: [worker, --metrics-port, "9108"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:9108/readyz')"]
+      start_period: 30s
     depends_on:
       init: {condition: service_completed_successfully}
     stop_grace_period: 30s
@@ -77,6 +80,9 @@ services:
     # Read the tokens with: docker compose exec serve cat tokens
     command: [serve, --host, 0.0.0.0, --tokens-file, /home/bridge/tokens, --create-tokens]
     ports: ["127.0.0.1:8080:8080"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080/readyz')"]
+      start_period: 30s
     volumes: ["tokens:/home/bridge"]
     depends_on:
       init: {condition: service_completed_successfully}

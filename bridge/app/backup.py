@@ -10,7 +10,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from bridge.app.context import Bridge
 from bridge.app.journals import Refolded, refold_all
-from bridge.app.load import Load, Progress
+from bridge.app.load import Load
+from bridge.app.progress import Progress
 from bridge.core.errors import BridgeError
 from bridge.core.fold import STRAGGLER_WINDOW
 from bridge.core.model import ACTIONS, Action, Kind, Observation

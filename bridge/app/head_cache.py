@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from bridge.app.journal import Head
 
-_CACHE_BYTES = 12_000_000
+_CACHE_BYTES = 6_000_000
 
 
 class HeadCache:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bridge.app.context import Bridge
 from bridge.app.journal import Head
-from bridge.app.load import Progress
+from bridge.app.progress import Progress
 from bridge.app.spool import scratch_database
 from bridge.core.fold import Outcome, fold
 from bridge.core.model import Observation

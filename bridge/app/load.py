@@ -1,18 +1,16 @@
 """Bulk input, from files or from a range of a topic: read it all, sort it, then apply it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from bridge.app.intake import Intake
 from bridge.app.patience import Patience
+from bridge.app.progress import Progress
 from bridge.app.spool import Entry, Spool, scratch_database
 from bridge.core.model import Observation
 from bridge.mapping.files import Message
-
-Progress = Callable[[str, int, int | None], None]
-"""Told the stage, how much of it is done, and how much there is."""
 
 OUTAGE_LIMIT = 120
 

@@ -5,12 +5,10 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-import structlog
-
+from bridge.app.logs import log
 from bridge.core.errors import Unavailable
 
 Result = TypeVar("Result")
-log = structlog.get_logger()
 
 _REMIND_EVERY = 30
 
@@ -21,17 +19,17 @@ class Patience:
     def __init__(self, limit: float | None) -> None:
         self._limit = limit
         self.retries = 0
-        self.waiting = 0
+        self.waiting_for: dict[object, str] = {}
 
     async def __call__(self, work: Callable[[], Awaitable[Result]]) -> Result:
         try:
             return await work()
         except Unavailable as outage:
-            self.waiting += 1
+            self.waiting_for[work] = str(outage)
             try:
                 return await self._keep_trying(work, outage)
             finally:
-                self.waiting -= 1
+                self.waiting_for.pop(work, None)
 
     async def _keep_trying(self, work: Callable[[], Awaitable[Result]], outage: Unavailable) -> Result:
         began, said, pause = time.monotonic(), None, 0.05

@@ -3,7 +3,8 @@
 import time
 
 from bridge.app.intake import Intake
-from bridge.app.load import Progress, start_load
+from bridge.app.load import start_load
+from bridge.app.progress import Progress
 from bridge.app.rejects import list_rejects, read_reject
 from bridge.app.sweeper import sweep_unless_worker
 

@@ -9,10 +9,9 @@ from bridge.app.context import Bridge
 from bridge.app.notes import Topic, read_notes
 from bridge.app.rejects import list_rejects
 from bridge.app.sweeper import read_freshness
+from bridge.app.trees import count_open
 from bridge.app.views import View, Views
 from bridge.core.errors import BridgeError
-from bridge.core.model import ALARM_SEVERITIES
-from bridge.core.summary import Summary
 
 Partitions = Callable[[], Awaitable[list[View]]]
 """Asks Kafka for each partition's lag."""
@@ -20,7 +19,7 @@ Partitions = Callable[[], Awaitable[list[View]]]
 _ENOUGH_GAPS = 5
 
 
-async def read_status(bridge: Bridge, trees: list[Summary], partitions: Partitions | None) -> View:
+async def read_status(bridge: Bridge, partitions: Partitions | None) -> View:
     store, now = bridge.store, bridge.now()
     freshness = await read_freshness(store)
     finishing = await read_notes(store, Topic.LAST_FINISH)
@@ -29,7 +28,7 @@ async def read_status(bridge: Bridge, trees: list[Summary], partitions: Partitio
         **Views(bridge.profile.zone).freshness(freshness, now),
         "sweep_age": freshness.swept_to and now - freshness.swept_to,
         "newest_alert_age": freshness.newest_alert and now - freshness.newest_alert,
-        "open_alarms": count_by_severity(trees),
+        "open_alarms": await count_open(store),
         "rejects": len(await list_rejects(store)),
         "clock": _clock([orjson.loads(text) for text in (await read_notes(store, Topic.WRITER)).values()]),
         "unknown_reasons": list(await read_notes(store, Topic.UNKNOWN_REASON)),
@@ -39,11 +38,6 @@ async def read_status(bridge: Bridge, trees: list[Summary], partitions: Partitio
         "lost": list(await read_notes(store, Topic.LOST)),
         **await _lag(partitions),
     }
-
-
-def count_by_severity(trees: list[Summary]) -> dict[str, int]:
-    counts = Counter("Masked" if tree.masked else tree.severity.label for tree in trees)
-    return {name: counts[name] for name in (*(severity.label for severity in ALARM_SEVERITIES), "Masked")}
 
 
 def _clock(writers: list[View]) -> View:

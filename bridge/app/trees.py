@@ -1,5 +1,6 @@
 """Reads summaries and chains."""
 
+from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
@@ -9,7 +10,9 @@ from bridge.app.context import Bridge
 from bridge.core import tables
 from bridge.core.errors import NotFound, UsageError
 from bridge.core.ids import SHARDS, shard_of
+from bridge.core.model import ALARM_SEVERITIES
 from bridge.core.periods import DAY
+from bridge.core.rows import MASKED
 from bridge.core.summary import Summary
 from bridge.core.text import KEY_LENGTH, shorten
 from bridge.store.base import Store, Stored
@@ -32,6 +35,13 @@ async def open_in_shard(store: Store, shard: int) -> list[Summary]:
 
 async def open_trees(store: Store) -> list[Summary]:
     return [tree for trees in await together(open_in_shard(store, shard) for shard in range(SHARDS)) for tree in trees]
+
+
+async def count_open(store: Store) -> dict[str, int]:
+    """By severity, with the masked ones apart."""
+    shards = await together(store.read(tables.OPEN_TREES, (shard,), columns=["standing"]) for shard in range(SHARDS))
+    counts = Counter(row["standing"] for rows in shards for row in rows)
+    return {name: counts[name] for name in (*(severity.label for severity in ALARM_SEVERITIES), MASKED)}
 
 
 async def trees_between(bridge: Bridge, since: int, until: int) -> AsyncIterator[Summary]:

@@ -16,7 +16,7 @@ import orjson
 
 from bridge.app.context import Bridge
 from bridge.app.journals import Refolded, refold, refold_all
-from bridge.app.load import Progress
+from bridge.app.progress import Progress
 from bridge.app.spool import scratch_database
 from bridge.core import tables
 from bridge.core.errors import Unavailable

@@ -63,8 +63,8 @@ def _command(kind: Kind) -> Command:
             remark("The mask covers only the alarms that are open now. Others that match later will not be masked.")
         return FAILED if any(result.outcome == "refused" for result in results) else 0
 
-    command.__name__, command.__doc__ = kind.value, _HELP[kind][0]
+    command.__doc__ = _HELP[kind][0]
     return command
 
 
-COMMANDS = [_command(kind) for kind in _HELP]
+ack, release, comment, mask, unmask, clear = map(_command, _HELP)

@@ -8,7 +8,7 @@ import typer
 from bridge.app.intake import Intake
 from bridge.app.load import start_load
 from bridge.app.sweeper import sweep_unless_worker
-from bridge.cli import wiring
+from bridge.cli import mappers, wiring
 from bridge.cli.commands import FAILED, AsJson
 from bridge.cli.inputs import RejectNotices, report_tally
 from bridge.cli.settings import Settings
@@ -38,7 +38,7 @@ async def backfill(
 ) -> int:
     """Apply a range of the topic, by default all that it holds now, and exit. Safe beside running workers."""
     from bridge.stream.backfill import Backfill, Gap, Span
-    from bridge.stream.topic import open_reader
+    from bridge.stream.reader import open_reader
 
     kafka, first, last = wiring.both_servers(settings, "backfill"), _bound(from_offset), _bound(to_offset)
     if (first or last) and (since or until):
@@ -58,7 +58,9 @@ async def backfill(
         start, stop = bridge.moment(since), bridge.moment(until)
         if start and stop and start >= stop:
             raise UsageError("--since is not before --until")
-        intake = Intake(bridge, await wiring.mapper_for(bridge, settings, dry_run=dry_run), "backfill", RejectNotices())
+        intake = Intake(
+            bridge, await mappers.mapper_for(bridge, settings, dry_run=dry_run), "backfill", RejectNotices()
+        )
         with start_load(intake, dry_run=dry_run) as load, progress() as report:
             job = Backfill(reader, Span(partition or [], first, last, start, stop), load, name_gap)
             await job.read(report)

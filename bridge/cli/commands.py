@@ -65,6 +65,7 @@ def _option(group: str, model: type[BaseModel], field: str, info: FieldInfo, *, 
     if info.default and not isinstance(info.default, SecretStr):
         text += f" Default: {info.default}."
     panel = "Settings (or BRIDGE_NAME in the environment)" if issubclass(model, BaseSettings) else "Filters"
+    panel = "Secure connections" if field.startswith(("kafka_", "cassandra_")) else panel
     flags = [flag, "--text"] if field == "search" and not has_text else [flag]  # On an action, --text is the comment.
     option = typer.Option(
         *flags, help=text, rich_help_panel=panel, show_default=False, metavar="" if bool in kinds else "TEXT"

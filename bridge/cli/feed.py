@@ -1,24 +1,23 @@
 """Commands that take alerts in: `ingest`, `publish`, `worker`."""
 
 import time
+from contextlib import nullcontext
 from typing import Annotated
 
-import structlog
 import typer
 
 from bridge.app.backup import EXPORT_LINE, Restore
 from bridge.app.intake import Intake
 from bridge.app.load import start_load
+from bridge.app.logs import log
 from bridge.app.moments import parse_moment
 from bridge.app.sweeper import sweep_unless_worker
-from bridge.cli import wiring
+from bridge.cli import mappers, wiring
 from bridge.cli.commands import SOME_REJECTED, AsJson
 from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in, report_tally
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import print_json, progress, say
 from bridge.mapping.envelope import Unreadable
-
-log = structlog.get_logger()
 
 
 async def ingest(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
@@ -26,7 +25,7 @@ async def ingest(files: Files, settings: Settings, received_at: ReceivedAt = Non
     check_readable(files)
     async with wiring.open_bridge(settings, create_embedded=True) as bridge:
         last_resort = bridge.moment(received_at)
-        intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "ingest", RejectNotices(), last_resort)
+        intake = Intake(bridge, await mappers.mapper_for(bridge, settings), "ingest", RejectNotices(), last_resort)
         with start_load(intake) as load, progress() as report:
             restore = Restore(load, settings.profile())
             for message in messages_in(files, report):
@@ -43,7 +42,7 @@ async def publish(files: Files, settings: Settings, received_at: ReceivedAt = No
 
     check_readable(files)
     kafka, rejected = wiring.kafka_of(settings, "publish"), RejectNotices()
-    mapper = await wiring.publishers_mapper(settings)
+    mapper = await mappers.publishers_mapper(settings)
     last_resort = parse_moment(received_at, mapper.zone, int(time.time())) if received_at else None
     batch, size, sent = [], 0, 0
     async with open_producer(kafka) as producer:
@@ -73,14 +72,22 @@ async def worker(
         int,
         typer.Option(min=1, max=30, envvar="BRIDGE_SESSION_TIMEOUT", help="Seconds until a dead worker is replaced."),
     ] = 20,
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65_535, envvar="BRIDGE_METRICS_PORT", help="Serve /metrics, /healthz and /readyz."),
+    ] = None,
+    metrics_host: Annotated[str, typer.Option(envvar="BRIDGE_METRICS_HOST", help="Where to serve them.")] = "127.0.0.1",
 ) -> None:
     """Read the topic and keep the store up to date, until stopped."""
+    from bridge.stream.probes import probes
     from bridge.stream.worker import Worker
 
     kafka = wiring.both_servers(settings, "worker")
     async with wiring.open_bridge(settings) as bridge:
-        intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "worker", log_reject)
-        await Worker(intake, kafka, wiring.group_of(settings, bridge), session_timeout).run()
+        intake = Intake(bridge, await mappers.mapper_for(bridge, settings), "worker", log_reject)
+        running = Worker(intake, kafka, wiring.group_of(settings, bridge), session_timeout)
+        with probes(running, metrics_host, metrics_port) if metrics_port else nullcontext():
+            await running.run()
 
 
 def log_reject(origin: str, cause: str) -> None:

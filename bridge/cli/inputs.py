@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from bridge.app.intake import Tally
-from bridge.app.load import Progress
+from bridge.app.progress import Progress
 from bridge.cli.commands import SOME_REJECTED
 from bridge.cli.terminal import print_json, remark, say
 from bridge.core.errors import BridgeError

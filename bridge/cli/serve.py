@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from bridge.app.intake import Intake
-from bridge.cli import wiring
+from bridge.cli import mappers, wiring
 from bridge.cli.feed import log_reject
 from bridge.cli.settings import ServeSettings
 from bridge.cli.terminal import remark
@@ -40,7 +40,7 @@ async def serve(
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(server.listen(host, port))
         bridge = await stack.enter_async_context(wiring.open_bridge(settings, create_embedded=True))
-        intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "serve", log_reject)
+        intake = Intake(bridge, await mappers.mapper_for(bridge, settings), "serve", log_reject)
         service = Service(intake, getpass.getuser(), allowed, partitions=wiring.partitions_of(settings, bridge))
         if kafka:
             from bridge.stream.producer import open_producer, outgoing

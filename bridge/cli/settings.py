@@ -1,8 +1,9 @@
 """Settings: each is a flag and a `BRIDGE_` environment variable."""
 
 import re
+import ssl
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, SecretStr, field_validator
@@ -16,7 +17,7 @@ SERVER = re.compile(r"(?:\[(?P<v6>[0-9A-Fa-f:.]+)\]|(?P<host>[A-Za-z0-9._-]+))(?
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="BRIDGE_", env_ignore_empty=True, str_strip_whitespace=True)
+    model_config = SettingsConfigDict(env_prefix="BRIDGE_", env_ignore_empty=True)
 
     store: str = Field("sqlite:///alarms.db", description="sqlite:///FILE or cassandra://HOST:PORT/KEYSPACE.")
     kafka: str | None = Field(None, description="HOST:PORT,... of the brokers.")
@@ -28,6 +29,25 @@ class Settings(BaseSettings):
     timezone: str | None = Field(None, description="Dataphin's zone. A new store takes Asia/Shanghai.")
     agent_id: int | None = Field(None, ge=1, lt=2**31, description="DataMiner agent id. A new store takes 1.")
     retention: str | None = Field(None, description="How long history is kept. A new store takes 366d.")
+
+    kafka_tls: bool = Field(False, description="Use TLS, trusting the system's authorities.")
+    kafka_ca: Path | None = Field(None, description="Use TLS, trusting the authority in this PEM file.")
+    kafka_user: str | None = Field(None, description="Sign in with SASL.")
+    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = Field(
+        "SCRAM-SHA-512", description="Or SCRAM-SHA-256, or PLAIN."
+    )
+    kafka_password: SecretStr | None = Field(None, description="Others can see a flag: prefer the variable or a file.")
+    kafka_password_file: Path | None = Field(None, description="A file that holds the password.")
+    cassandra_tls: bool = Field(False, description="Use TLS, trusting the system's authorities.")
+    cassandra_ca: Path | None = Field(None, description="Use TLS, trusting the authority in this PEM file.")
+    cassandra_user: str | None = Field(None, description="Sign in with a password.")
+    cassandra_password: SecretStr | None = Field(
+        None, description="Others can see a flag: prefer the variable or a file."
+    )
+    cassandra_password_file: Path | None = Field(None, description="A file that holds the password.")
+    cassandra_datacenter: str | None = Field(
+        None, description="The local data centre. Default: the first contact point's."
+    )
 
     @field_validator("kafka")
     @classmethod
@@ -65,6 +85,21 @@ class Settings(BaseSettings):
             raise UsageError(f"Cannot read {file}: {error.strerror}") from None
         except UnicodeDecodeError:
             raise UsageError(f"{file} is not UTF-8 text") from None
+
+    def sign_in(self, server: str) -> tuple[str | None, str | None]:
+        """The user and password for `kafka` or `cassandra`."""
+        user, password = getattr(self, f"{server}_user"), self.secret(f"{server}_password")
+        if (user is None) != (password is None):
+            raise UsageError(f"Set both BRIDGE_{server.upper()}_USER and BRIDGE_{server.upper()}_PASSWORD, or neither")
+        return user, password
+
+    def tls(self, server: str) -> ssl.SSLContext | None:
+        """Certificates and host names are always verified."""
+        authority = getattr(self, f"{server}_ca")
+        try:
+            return ssl.create_default_context(cafile=authority) if authority or getattr(self, f"{server}_tls") else None
+        except OSError as error:
+            raise UsageError(f"Cannot read a PEM certificate from {authority}: {error.strerror}") from None
 
     def profile(self) -> dict[str, Any]:
         """The remembered settings that the user gave."""

@@ -9,7 +9,7 @@ from bridge.app.moments import parse_moment
 from bridge.app.preview import preview_alarms
 from bridge.app.profile import create_store, load_profile
 from bridge.app.views import Views
-from bridge.cli import wiring
+from bridge.cli import mappers, wiring
 from bridge.cli.commands import FAILED, SOME_REJECTED, AsJson
 from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in
 from bridge.cli.settings import Settings
@@ -44,7 +44,7 @@ async def init(
 async def preview(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
     """Show the alarms that alerts would give, with no store."""
     check_readable(files)
-    mapper, rejected = wiring.lone_mapper(settings), RejectNotices()
+    mapper, rejected = mappers.lone_mapper(settings), RejectNotices()
     last_resort = parse_moment(received_at, mapper.zone, int(time.time())) if received_at else None
     observations: list[Observation] = []
     with progress() as report:
@@ -70,7 +70,7 @@ async def preview(files: Files, settings: Settings, received_at: ReceivedAt = No
 
 async def check(settings: Settings) -> int:
     """Validate the mappings and run their examples."""
-    mapper = wiring.lone_mapper(settings)
+    mapper = mappers.lone_mapper(settings)
     if failures := list(failed_examples(mapper)):
         complain("\n".join(failures))
         return FAILED

@@ -11,11 +11,10 @@ from typing import Any
 import orjson
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
-from bridge.app import load
+from bridge.app.progress import Progress
 from bridge.core.periods import spell_period
 
 # C0 and C1 controls, line separators, and the marks that reverse the direction of text.
@@ -112,12 +111,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, wh
 
 
 @contextmanager
-def progress() -> Iterator[load.Progress]:
+def progress() -> Iterator[Progress]:
     """A bar with the time left in a terminal; elsewhere a line every ten seconds."""
+    from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+    from rich.progress import Progress as Bars
+
     columns = (TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
     stages: dict[str, TaskID] = {}
     live, said = sys.stderr.isatty(), time.monotonic()
-    bars = Progress(*columns, console=console(stderr=True), transient=True, disable=not live, redirect_stdout=False)
+    bars = Bars(*columns, console=console(stderr=True), transient=True, disable=not live, redirect_stdout=False)
 
     def report(stage: str, done: int, total: int | None) -> None:
         nonlocal said

@@ -15,10 +15,9 @@ from bridge.app.intake import Intake
 from bridge.app.redrive import redrive
 from bridge.app.rejects import list_rejects
 from bridge.app.status import read_status
-from bridge.app.trees import open_trees
 from bridge.app.verify import Verifier
 from bridge.app.views import View, Views
-from bridge.cli import wiring
+from bridge.cli import mappers, wiring
 from bridge.cli.commands import FAILED, AsJson
 from bridge.cli.inputs import ReceivedAt, RejectNotices, report_tally
 from bridge.cli.settings import Settings
@@ -30,7 +29,7 @@ from bridge.core.periods import spell_period
 async def status(settings: Settings, as_json: AsJson = False) -> int:
     """Say how fresh the store is and what needs mending. Exits 1 if it is stale, or Kafka does not answer."""
     async with wiring.open_bridge(settings) as bridge:
-        found = await read_status(bridge, await open_trees(bridge.store), wiring.partitions_of(settings, bridge))
+        found = await read_status(bridge, wiring.partitions_of(settings, bridge))
     if as_json:
         print_json(found)
     else:
@@ -162,7 +161,7 @@ async def redrive_rejects(settings: Settings, received_at: ReceivedAt = None, as
     """Try the rejects again, once their cause is mended."""
     async with wiring.open_bridge(settings) as bridge:
         last_resort = bridge.moment(received_at)
-        intake = Intake(bridge, await wiring.mapper_for(bridge, settings), "redrive", RejectNotices(), last_resort)
+        intake = Intake(bridge, await mappers.mapper_for(bridge, settings), "redrive", RejectNotices(), last_resort)
         with progress() as report:
             await redrive(intake, report)
     return report_tally(intake.tally, as_json)

@@ -9,19 +9,16 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
 from bridge.app.context import Bridge
-from bridge.app.profile import Profile, check_addressing, create_store, load_profile
-from bridge.app.status import Partitions
+from bridge.app.profile import create_store, load_profile
 from bridge.cli.settings import SERVER, Settings
 from bridge.core.errors import UsageError
-from bridge.mapping.loader import load_mappings
-from bridge.mapping.mapper import Mapper
 from bridge.store.base import Store
 from bridge.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
+    from bridge.app.status import Partitions
     from bridge.stream.topic import Kafka
 
 _SQLITE = "sqlite:///"
@@ -53,8 +50,9 @@ async def _connect(settings: Settings, replicas: int | None) -> Store:
     hosts = [(server["v6"] or server["host"], int(server["port"] or 9042)) for server in servers if server]
     # The value is not quoted, since a mistaken one may hold a password.
     if url is None or len(hosts) < len(servers) or any(port >= 2**16 for _, port in hosts):
-        raise UsageError("BRIDGE_STORE must be sqlite:///FILE or cassandra://HOST:PORT/KEYSPACE")
-    return await CassandraStore.connect(Access(hosts), url["keyspace"].lower(), replicas)
+        raise UsageError("BRIDGE_STORE (--store) must be sqlite:///FILE or cassandra://HOST:PORT/KEYSPACE")
+    access = Access(hosts, settings.cassandra_datacenter, *settings.sign_in("cassandra"), settings.tls("cassandra"))
+    return await CassandraStore.connect(access, url["keyspace"].lower(), replicas)
 
 
 @asynccontextmanager
@@ -65,31 +63,14 @@ async def open_bridge(settings: Settings, *, create_embedded: bool = False) -> A
         yield Bridge(store, await load_profile(store, settings.profile()))
 
 
-def lone_mapper(settings: Settings) -> Mapper:
-    """For commands that have no store to take the zone from."""
-    return Mapper(load_mappings(settings.mappings), ZoneInfo(settings.timezone or Profile.timezone))
-
-
-async def publishers_mapper(settings: Settings) -> Mapper:
-    """An alert that is stamped with its own time must be read in the zone of the store that it is bound for."""
-    if is_embedded(settings) or settings.timezone:
-        return lone_mapper(settings)
-    async with open_bridge(settings) as bridge:
-        return Mapper(load_mappings(settings.mappings), bridge.profile.zone)
-
-
-async def mapper_for(bridge: Bridge, settings: Settings, *, dry_run: bool = False) -> Mapper:
-    mappings = load_mappings(settings.mappings)
-    await check_addressing(bridge.store, mappings.addressing(), remember=not dry_run)
-    return Mapper(mappings, bridge.profile.zone)
-
-
 def kafka_of(settings: Settings, command: str) -> "Kafka":
     from bridge.stream.topic import Kafka
 
     if settings.kafka is None:
         raise UsageError(f"`{command}` needs Kafka: set BRIDGE_KAFKA=HOST:PORT")
-    return Kafka(settings.kafka, settings.topic)
+    return Kafka(
+        settings.kafka, settings.topic, settings.tls("kafka"), settings.kafka_mechanism, *settings.sign_in("kafka")
+    )
 
 
 def both_servers(settings: Settings, command: str) -> "Kafka":
@@ -106,7 +87,7 @@ def group_of(settings: Settings, bridge: Bridge) -> str:
     return settings.group or f"alarm-bridge-{bridge.profile.id}"
 
 
-def partitions_of(settings: Settings, bridge: Bridge) -> Partitions | None:
+def partitions_of(settings: Settings, bridge: Bridge) -> "Partitions | None":
     if settings.kafka is None or is_embedded(settings):
         return None
     from bridge.stream.backlog import read_lag

@@ -16,6 +16,7 @@ from bridge.core.summary import summarise
 from bridge.core.tables import Row, Table, Values
 from bridge.core.tree import MAX_AGE, Record, Tree
 
+MASKED = "Masked"
 EVERYTHING = "-1_-1_-1_-1"
 # A tree that ended within retention began at most MAX_AGE before, and must still be whole.
 GRACE = MAX_AGE + DAY
@@ -94,7 +95,8 @@ def standing_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]
     if (tree := state.tree) and tree.newest:
         summary = summarise(tree, state.masked_until)
         yield tables.ACTIVE_ALARMS.row(record=_columns(tree.newest))
-        yield tables.OPEN_TREES.row(shard_of(alarm), summary.root, alarm, state.due(), orjson.dumps(summary).decode())
+        standing, text = MASKED if summary.masked else summary.severity.label, orjson.dumps(summary).decode()
+        yield tables.OPEN_TREES.row(shard_of(alarm), summary.root, alarm, state.due(), standing, text)
         yield from _onset_rows(alarm, summary.root, tree, retention)
     # These expire at the end of a day, so that a repeat does not have to write them again.
     if state.value:

@@ -109,7 +109,9 @@ DATA = _table(
 DATA_POINTS = _table("datapoints", "d e; p w i", "d int, e int, p int, w int, i text")
 
 # Ours, and like DataMiner's a function of the journal.
-OPEN_TREES = _table("open_trees", "shard; root", "shard int, root text, alarm text, due timestamp, summary text")
+OPEN_TREES = _table(
+    "open_trees", "shard; root", "shard int, root text, alarm text, due timestamp, standing text, summary text"
+)
 CLOSED_TREES = _table("closed_trees", "day shard; root", "day int, shard int, root text, alarm text, summary text")
 ONSETS = _table(
     "onsets", "day; time root trait", "day int, time timestamp, root text, trait text, alarm text, subject text"

@@ -136,7 +136,7 @@ class CassandraStore(Store):
             if (kind := (row.table, change.delete)) not in prepared:
                 prepared[kind] = await self._prepare_change(*kind)
             partitions[row.key[: len(row.table.partition)]].append((prepared[kind], change))
-        await together(self._send(request, deadline) for request in _requests(partitions, now))
+        await together(self._send(request, deadline) for request in requests_for(partitions, now))
 
     async def _prepare_change(self, table: Table, delete: bool) -> Any:
         if delete:
@@ -158,7 +158,7 @@ class CassandraStore(Store):
             await asyncio.sleep(0.05 * attempt)
 
 
-def _requests(partitions: dict[Values, list[tuple[Any, Change]]], now: float) -> Iterator[Any]:
+def requests_for(partitions: dict[Values, list[tuple[Any, Change]]], now: float) -> Iterator[Any]:
     records: dict[int, tuple[list[bytes], int]] = {}
     for changes in partitions.values():
         statements: list[Any] = []

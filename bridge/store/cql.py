@@ -31,19 +31,16 @@ _PLAIN: dict[str, Encoder] = {
 }
 
 
-def _framed(parts: Iterable[bytes]) -> bytes:
-    return b"".join([int32(len(part)) + part for part in parts])
-
-
 @cache
 def encoder(kind: str) -> Encoder:
     if kind in TYPES:
         fields = [encoder(field) for field in TYPES[kind].values()]
-        # Most properties are the same from one alert to the next.
-        return lru_cache(2_048)(lambda value: _framed(encoded(fields, value)))
+        return lambda value: b"".join([int32(len(part)) + part for part in map(call, fields, value)])
     if kind.startswith("list<"):
-        item = encoder(kind[5:-1])
-        return lambda items: int32(len(items)) + _framed(map(item, items))
+        # Most properties are the same from one alert to the next.
+        plain = encoder(kind[5:-1])
+        item = lru_cache(2_048)(lambda value: int32(len(part := plain(value))) + part)
+        return lambda items: b"".join([int32(len(items)), *map(item, items)])
     return _PLAIN[kind]
 
 

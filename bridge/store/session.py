@@ -83,10 +83,10 @@ class Session:
             schema_metadata_enabled=False,
         )
         try:
-            return cluster.connect()
+            session = cluster.connect()
         except NoHostAvailable as error:
             cluster.shutdown()
-            causes = list(error.errors.values())
+            causes = list(error.errors.values()) if isinstance(error.errors, dict) else []
             if any(isinstance(cause, AuthenticationFailed) for cause in causes):
                 raise BridgeError(
                     f"Cassandra at {access.label} refused the user name or password."
@@ -96,6 +96,8 @@ class Session:
             raise Unavailable(
                 f"Cannot reach Cassandra at {access.label}: {cause}. Start it, or check BRIDGE_STORE."
             ) from None
+        session.use_client_timestamp = False  # Every write has a stamp of its own.
+        return session
 
     async def close(self) -> None:
         if self._session:
@@ -124,6 +126,7 @@ class Session:
             request = self._session.execute_async(statement, **options)
             request.add_callbacks(self._on_answer, self._on_answer, (answered,), errback_args=(answered,))
             await answered
+        request._timer = None  # It refers back to the request, whose rows would then wait for the garbage collector.
         try:
             return request.result()
         except Exception as error:

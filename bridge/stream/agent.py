@@ -34,7 +34,7 @@ def build_app(
         agent_supervisor=mode.CrashingSupervisor,
         broker_session_timeout=session_timeout,
         broker_commit_interval=1,
-        stream_buffer_maxsize=_FETCHES_PER_BATCH,
+        stream_buffer_maxsize=2,
         # A rebalance need not wait for the batch: its next owner writes the same rows.
         stream_wait_empty=False,
         stream_recovery_delay=0,
@@ -51,8 +51,8 @@ def build_app(
         # Every other way to read a stream acknowledges in `finally`, and so commits the records that failed.
         async for events in stream.noack_take(_FETCHES_PER_BATCH, within=_BATCH_WITHIN):
             records = [record for event in events for record in event.message.value]
-            for first in range(0, len(records), 2 * RECORDS_PER_FETCH):
-                await write(records[first : first + 2 * RECORDS_PER_FETCH])
+            for first in range(0, len(records), RECORDS_PER_FETCH):
+                await write(records[first : first + RECORDS_PER_FETCH])
             for event in events:
                 await stream.ack(event)
 

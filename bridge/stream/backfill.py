@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from bridge.app.load import Load, Progress
+from bridge.app.load import Load
+from bridge.app.progress import Progress
 from bridge.core.errors import UsageError
-from bridge.stream.topic import Deleted, Reader
+from bridge.stream.reader import Deleted, Reader
 
 ALL_PARTITIONS = None
 Bound = dict[int | None, int]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from bridge.app.views import View
 from bridge.mapping.files import Message
-from bridge.stream.topic import Deleted, Kafka, Reader, open_reader
+from bridge.stream.reader import Deleted, Reader, open_reader
+from bridge.stream.topic import Kafka
 
 
 @dataclass

@@ -15,7 +15,9 @@ from faust.types import TP
 
 from bridge.stream.topic import Kafka
 
-RECORDS_PER_FETCH = 2_000
+# A long run of one partition holds many alerts of each alarm, and they then share one revision.
+RECORDS_PER_FETCH = 4_000
+_BYTES_PER_FETCH = 5_000_000
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -29,6 +31,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             isolation_level="read_committed",
+            max_partition_fetch_bytes=_BYTES_PER_FETCH,
+            fetch_max_bytes=3 * _BYTES_PER_FETCH,
             max_poll_records=RECORDS_PER_FETCH,
             # The agent blocks for as long as an outage lasts, and a worker that leaves its group never returns.
             max_poll_interval_ms=2**31 - 1,

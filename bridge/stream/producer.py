@@ -12,7 +12,8 @@ from aiokafka import AIOKafkaProducer
 from bridge.core.model import Observation
 from bridge.mapping.envelope import MAX_BYTES, TOO_LARGE, Unreadable
 from bridge.mapping.mapper import Timed
-from bridge.stream.topic import MAX_RECORD_BYTES, Kafka, open_reader
+from bridge.stream.reader import open_reader
+from bridge.stream.topic import MAX_RECORD_BYTES, Kafka
 
 Outgoing = tuple[bytes, bytes]
 

@@ -1,4 +1,4 @@
-"""The alert topic, apart from consuming it in a group."""
+"""The alert topic: how to reach it, and how to create it."""
 
 import asyncio
 import ssl
@@ -7,14 +7,16 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import (
+    AuthenticationFailedError,
     GroupAuthorizationFailedError,
     KafkaError,
-    OffsetOutOfRangeError,
+    SaslAuthenticationFailed,
     TopicAlreadyExistsError,
     TopicAuthorizationFailedError,
+    UnsupportedSaslMechanismError,
     for_code,
 )
 
@@ -26,8 +28,6 @@ from bridge.mapping.files import Message
 # Room for an alert of 1 MiB after its numbers have been quoted and its arrival stamped.
 MAX_RECORD_BYTES = 4 * MAX_BYTES
 _ANSWER_WITHIN = 10
-
-Offsets = dict[int, int]
 
 
 @dataclass
@@ -77,12 +77,27 @@ class Kafka:
                 async with self.answering():
                     await client.start()
             except Unavailable:
-                raise Unavailable(f"Cannot reach Kafka at {self.servers}. Start it, or check BRIDGE_KAFKA.") from None
+                raise await self._why_unreachable() from None
             yield client
         finally:
             with suppress(KafkaError, TimeoutError):
                 async with asyncio.timeout(2):
                     await (client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop())
+
+    async def _why_unreachable(self) -> BridgeError:
+        """aiokafka only logs why it could not connect, so this tries the first server again, to hear the cause."""
+        options, cause = self.options(), "no answer"
+        host, port, _ = collect_hosts(options.pop("bootstrap_servers"), randomize=False)[0]
+        try:
+            (await create_conn(host, port, request_timeout_ms=3_000, **options)).close()
+        except (AuthenticationFailedError, SaslAuthenticationFailed, UnsupportedSaslMechanismError):
+            settings = "BRIDGE_KAFKA_USER, BRIDGE_KAFKA_PASSWORD and BRIDGE_KAFKA_MECHANISM"
+            return BridgeError(f"Kafka at {self.servers} refused the sign-in. Check {settings}.")
+        except (OSError, KafkaError) as error:
+            cause = str(error) or cause
+        return Unavailable(
+            f"Cannot reach Kafka at {self.servers}: {cause}. Start it, or check BRIDGE_KAFKA, TLS and SASL."
+        )
 
     def message(self, record: Any) -> Message:
         timestamp = record.timestamp // 1000 if record.timestamp and record.timestamp > 0 else None
@@ -107,91 +122,3 @@ async def create_topic(kafka: Kafka, partitions: int, replicas: int | None) -> b
         while kafka.topic not in await admin.list_topics():
             await asyncio.sleep(0.05)
         return True
-
-
-class Reader:
-    """Reads offsets and records outside any group, so that it never moves a worker's offsets."""
-
-    def __init__(self, kafka: Kafka, consumer: Any, admin: Any) -> None:
-        self.kafka, self._consumer, self._admin = kafka, consumer, admin
-
-    def _at(self, partition: int) -> Any:
-        return TopicPartition(self.kafka.topic, partition)
-
-    async def partitions(self) -> list[int]:
-        async with self.kafka.answering():
-            # Asked for by name, a missing topic would be created by a broker that is set to do so.
-            described = await self._admin.describe_topics(None)
-        for topic in described:
-            if topic["topic"] == self.kafka.topic and topic["partitions"]:
-                return sorted(partition["partition"] for partition in topic["partitions"])
-        raise BridgeError(
-            f"Kafka at {self.kafka.servers} has no topic {self.kafka.topic}."
-            " Run `alarm-bridge init`, or check BRIDGE_TOPIC."
-        )
-
-    async def bounds(self) -> tuple[Offsets, Offsets]:
-        """For each partition, the first offset that Kafka still holds and the one after the last committed record."""
-        partitions = [self._at(partition) for partition in await self.partitions()]
-        async with self.kafka.answering():
-            first, end = (
-                await self._consumer.beginning_offsets(partitions),
-                await self._consumer.end_offsets(partitions),
-            )
-        return {each.partition: first[each] for each in partitions}, {each.partition: end[each] for each in partitions}
-
-    async def offsets_at(self, time: int, end: Offsets) -> Offsets:
-        """The first offset of each partition that is stamped `time` or later; its end if there is none."""
-        async with self.kafka.answering():
-            found = await self._consumer.offsets_for_times(
-                {self._at(partition): max(0, time) * 1000 for partition in end}
-            )
-        return {
-            at.partition: min(hit.offset, end[at.partition]) if hit else end[at.partition] for at, hit in found.items()
-        }
-
-    async def committed(self, group: str) -> Offsets:
-        found = None
-        async with self.kafka.answering():
-            while found is None:
-                try:
-                    found = await self._admin.list_consumer_group_offsets(group)
-                except KafkaError as error:
-                    if not error.retriable:  # A broker that has just started has no coordinator yet.
-                        raise
-                    await asyncio.sleep(0.1)
-        return {
-            at.partition: each.offset for at, each in found.items() if at.topic == self.kafka.topic and each.offset >= 0
-        }
-
-    async def fetch(self, partition: int, start: int, stop: int, most: int = 2_000) -> tuple[list[Any], int]:
-        """The next records below `stop`, and the offset to go on from. Gaps and aborted records are stepped over.
-
-        Raises `Deleted` if Kafka no longer holds `start`.
-        """
-        at = self._at(partition)
-        async with self.kafka.answering():
-            if self._consumer.assignment() != {at} or await self._consumer.position(at) != start:
-                self._consumer.assign([at])
-                self._consumer.seek(at, start)
-            while True:
-                try:
-                    records = (await self._consumer.getmany(timeout_ms=100, max_records=most)).get(at, [])
-                except OffsetOutOfRangeError:
-                    self._consumer.unsubscribe()
-                    raise Deleted from None
-                if (position := await self._consumer.position(at)) > start:
-                    return [record for record in records if record.offset < stop], min(position, stop)
-
-
-class Deleted(Exception):
-    """Kafka has deleted the offset that was asked for."""
-
-
-@asynccontextmanager
-async def open_reader(kafka: Kafka) -> AsyncIterator[Reader]:
-    consumer = AIOKafkaConsumer(
-        **kafka.options(), enable_auto_commit=False, auto_offset_reset="none", isolation_level="read_committed"
-    )
-    async with kafka.started(consumer), kafka.started(AIOKafkaAdminClient(**kafka.options())) as admin:
-        yield Reader(kafka, consumer, admin)

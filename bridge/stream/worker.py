@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import structlog
-
 from bridge.app.intake import Intake
+from bridge.app.logs import log
+from bridge.app.metrics import Metrics
 from bridge.app.notes import Topic, note
 from bridge.app.patience import Patience
 from bridge.app.sweeper import STALE_AFTER, SWEEP_EVERY, announce, sweep
@@ -20,9 +20,8 @@ from bridge.mapping.envelope import Unreadable
 from bridge.mapping.files import Message
 from bridge.stream.agent import build_app
 from bridge.stream.backlog import Backlog, read_backlog
-from bridge.stream.topic import Kafka, Reader, open_reader
-
-log = structlog.get_logger()
+from bridge.stream.reader import Reader, open_reader
+from bridge.stream.topic import Kafka
 
 _FINISH_BATCH_WITHIN = 10
 _EXIT_WITHIN = 20
@@ -33,9 +32,15 @@ class Worker:
         self._intake, self._bridge, self._kafka, self._group = intake, intake.bridge, kafka, group
         self._session_timeout = session_timeout
         self._patiently = Patience(None)
+        self.metrics = Metrics(intake, self._patiently)
+        self._started = False
         self._writing = asyncio.Lock()
         self._reported: set[str] = set()
         self._reading = asyncio.Lock()
+
+    def troubles(self) -> list[str]:
+        """Why the worker is not doing its job right now."""
+        return sorted(set(self._patiently.waiting_for.copy().values())) or ([] if self._started else ["Starting"])
 
     async def run(self) -> None:
         """Runs until SIGTERM or SIGINT. Outages are waited out; anything else is raised."""
@@ -71,6 +76,7 @@ class Worker:
         await self._patiently(lambda: self._backlog(reader))
         log.info("started", store=self._bridge.store.label, topic=self._kafka.topic, group=self._group)
         await app.start()
+        self._started = True
         await app._crashed.wait()
         raise app.crash_reason
 
@@ -79,7 +85,8 @@ class Worker:
             # A record without a value is a compacted topic's tombstone, not a message.
             messages = (self._kafka.message(record) for record in records if record.value is not None)
             observations = [observation for message in messages for observation in self._intake.take(message)]
-            await self._patiently(lambda: self._intake.store(observations))
+            with self.metrics.write_seconds.time():
+                await self._patiently(lambda: self._intake.store(observations))
 
     async def _keep_time(self, reader: Reader) -> None:
         while True:
@@ -94,9 +101,12 @@ class Worker:
     async def _sweep(self, reader: Reader) -> bool:
         """Sweeps no further than the oldest record that the group has yet to write, which may keep an alarm alive."""
         now = self._bridge.now()
-        until = min([now, *(self._time_of(part.oldest) for part in await self._backlog(reader) if part.oldest)])
+        backlog = await self._backlog(reader)
+        self.metrics.set_lag({part.partition: part.lag for part in backlog})
+        until = min([now, *(self._time_of(part.oldest) for part in backlog if part.oldest)])
         await sweep(self._bridge, until)
         await self._intake.save_status()
+        await self.metrics.read_store()
         return now - until > STALE_AFTER
 
     def _time_of(self, message: Message) -> int:

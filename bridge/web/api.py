@@ -106,8 +106,8 @@ async def report(service: Serving, query: Annotated[ReportQuery, Query()]) -> Re
 @queries.get("/status")
 async def status(service: Serving) -> Response:
     """How fresh the store is, and what needs mending."""
-    await service.board.refresh()
-    return _answer(service, await read_status(service.bridge, await service.board.trees(None), service.partitions))
+    await service.board.refresh_freshness()
+    return _answer(service, await read_status(service.bridge, service.partitions))
 
 
 def _add_action(kind: Kind) -> None:

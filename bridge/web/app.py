@@ -9,7 +9,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from bridge.core.errors import BridgeError
-from bridge.web import api, console, intake, sign_in
+from bridge.web import api, console, intake, probes, sign_in
 from bridge.web.guard import Guard
 from bridge.web.service import Service, status_of
 
@@ -36,7 +36,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(Guard, has_tokens=bool(service.tokens))
-    for router in (intake.router, api.queries, api.actions, console.router, sign_in.router):
+    for router in (intake.router, api.queries, api.actions, probes.router, console.router, sign_in.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
     return app
@@ -51,6 +51,8 @@ async def _invalid(_: Request, invalid: RequestValidationError) -> Response:
     """FastAPI's own answer repeats the input, and fails if that cannot be encoded."""
     error = invalid.errors()[0]
     detail = f"{'.'.join(map(str, error['loc']))}: {error['msg']}"
+    if isinstance(invalid.body, bytes):
+        detail = "Send the body as JSON, with `Content-Type: application/json`"
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, 422)
 
 

@@ -5,10 +5,10 @@ import json
 import time
 from urllib.parse import parse_qsl, unquote_to_bytes
 
-import structlog
 from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 
+from bridge.app.logs import log
 from bridge.core.errors import Unavailable
 from bridge.mapping.envelope import Unreadable, parse
 from bridge.mapping.files import Message
@@ -17,7 +17,6 @@ from bridge.web.service import Accepted, Service, Serving
 from bridge.web.tokens import Role
 
 router = APIRouter(prefix="/api/v1")
-log = structlog.get_logger()
 
 MAX_ALERTS = 1_000
 _KAFKA_WITHIN = 3
@@ -54,10 +53,12 @@ async def take_alerts(request: Request, service: Serving) -> JSONResponse:
         except Unreadable as cause:
             rejected.append({"position": position, "cause": str(cause)})
     try:
-        await _keep(service, accepted)
+        with service.metrics.write_seconds.time():
+            await _keep(service, accepted)
         if rejected:
             await intake.save_rejects()
     except Unavailable:
+        service.metrics.refused.inc(len(contents))
         intake.forget_rejects()  # The sender hears 503, and still has them.
         raise
     detail = {"detail": f"Rejected: {rejected[0]['cause']}"} if rejected else {}

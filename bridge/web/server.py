@@ -7,17 +7,14 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import structlog
 import uvicorn
 
-from bridge.app.patience import Patience
+from bridge.app.logs import log
 from bridge.app.sweeper import SWEEP_EVERY, announce, sweep_unless_worker
 from bridge.core.errors import BridgeError, UsageError
 from bridge.web.app import create_app
 from bridge.web.guard import is_loopback
 from bridge.web.service import Service
-
-log = structlog.get_logger()
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -67,10 +64,9 @@ async def serve(service: Service, listener: socket.socket, *beside: Coroutine[An
 
 
 async def _keep_time(service: Service) -> None:
-    patiently = Patience(None)
     while True:
         await asyncio.sleep(SWEEP_EVERY)
-        await patiently(lambda: _sweep(service))
+        await service.patiently(lambda: _sweep(service))
 
 
 async def _sweep(service: Service) -> None:
@@ -78,3 +74,4 @@ async def _sweep(service: Service) -> None:
     if service.publish is None:
         await sweep_unless_worker(service.bridge)
     await service.intake.save_status()
+    await service.metrics.read_store()

@@ -1,5 +1,6 @@
 """What the routes work with."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,8 @@ from fastapi import Depends, Request
 from bridge.app.board import Board
 from bridge.app.context import Bridge
 from bridge.app.intake import Intake
+from bridge.app.metrics import Metrics
+from bridge.app.patience import Patience
 from bridge.app.status import Partitions
 from bridge.app.views import Views
 from bridge.core.errors import BridgeError, NotFound, UsageError
@@ -30,6 +33,7 @@ class Service:
     publish: Callable[[Accepted], Awaitable[None]] | None = None
     partitions: Partitions | None = None
     kafka_rests_until: float = 0
+    ready_check: asyncio.Task[list[str]] | None = None
 
     @property
     def bridge(self) -> Bridge:
@@ -38,6 +42,14 @@ class Service:
     @cached_property
     def board(self) -> Board:
         return Board(self.bridge)
+
+    @cached_property
+    def patiently(self) -> Patience:
+        return Patience(None)
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return Metrics(self.intake, self.patiently)
 
     @cached_property
     def views(self) -> Views:

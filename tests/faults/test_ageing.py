@@ -57,6 +57,6 @@ async def test_one_open_alarm_is_found_among_150_000_cleared(cassandra_url):
                 for reason in ("ERROR", "FINISH"):
                     await feed(bridge, [alerts.batch(NOW, reason, name) for name in names])
             else:
-                cleared = [tables.OPEN_TREES.row(shard_of(name), name, name, NOW, "") for name in names]
+                cleared = [tables.OPEN_TREES.row(shard_of(name), name, name, NOW, "", "") for name in names]
                 await bridge.store.write([Change(row, 1, delete=True) for row in cleared])
         assert [tree.element for tree in await open_trees(bridge.store)] == ["ods.still_open"]

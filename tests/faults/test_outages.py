@@ -2,11 +2,13 @@
 
 import time
 
+import httpx
 import pytest
 
 from tests.support.deployment import Deployment, shuffled_twice, steady_night
 from tests.support.program import eventually
-from tests.support.servers import Cassandra, Kafka
+from tests.support.servers import Cassandra, Kafka, free_ports
+from tests.support.serving import serving
 from tests.support.soak import SEED, sized
 from tests.support.stores import fresh_name
 
@@ -23,7 +25,16 @@ def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
     sent, run = steady_night(sized(2_000, 20_000), SEED), deployment.run
     arriving = shuffled_twice(sent, SEED)
     run("init")
-    with run.running("worker") as stays, run.running("worker") as leaves:
+    (port,) = free_ports(1)
+
+    def probe(path):
+        return httpx.get(f"http://127.0.0.1:{port}/{path}")
+
+    with (
+        serving(run) as server,
+        run.running("worker", "--metrics-port", port) as stays,
+        run.running("worker") as leaves,
+    ):
         deployment.send(arriving[:100])
         deployment.wait_until_read(stays, leaves)
         written = deployment.revisions()
@@ -33,6 +44,15 @@ def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
         try:
             for worker in (stays, leaves):
                 worker.wait_for_log(f"{name} at {servers[name].address} is not answering")
+            assert (probe("healthz").status_code, probe("readyz").status_code) == (200, 503)
+            ready = httpx.get(f"{server.url}/readyz", timeout=30)
+            assert (ready.status_code, ready.text) == (
+                503,
+                f"{name.replace('Cassandra', 'The store')} is not answering\n",
+            )
+            assert name in probe("readyz").text
+            # The server that is left takes the alert.
+            httpx.post(f"{server.url}/api/v1/alerts", json=sent[-1], timeout=30).raise_for_status()
             if name == "Cassandra":
                 time.sleep(2)
                 committed = deployment.committed()
@@ -47,3 +67,6 @@ def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
             deployment.send(arriving[101::2])
         deployment.wait_until_read(stays)
         deployment.assert_tables_match(sent)
+        eventually(lambda: probe("readyz").status_code == 200)
+        eventually(lambda: httpx.get(f"{server.url}/readyz", timeout=30).status_code == 200)
+        assert "alarm_bridge_retries_total 0.0" not in probe("metrics").text

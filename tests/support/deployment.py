@@ -13,7 +13,8 @@ from bridge.core.tables import JOURNAL
 from bridge.mapping.times import read_seconds
 from bridge.samples.workloads import night
 from bridge.stream.backlog import read_backlog
-from bridge.stream.topic import Kafka, open_reader
+from bridge.stream.reader import open_reader
+from bridge.stream.topic import Kafka
 from tests.support.program import Program, eventually
 from tests.support.stores import NOW, ZONE, clean_run, differences, fresh_name, opened, snapshot
 

@@ -48,7 +48,7 @@ class Program:
             input=input,
             capture_output=True,
             encoding="utf-8",
-            timeout=1800,
+            timeout=900,
             **options,
         )
         assert "Traceback" not in done.stderr, done.stderr

@@ -1,0 +1,6 @@
+"""How long jobs say where they are."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, int, int | None], None]
+"""Told the stage, how much of it is done, and how much there is."""

@@ -1,0 +1,56 @@
+"""The list of commands."""
+
+from importlib import import_module
+
+import typer
+
+from bridge.cli.commands import as_command
+
+_ACTIONS = ("ack", "release", "comment", "mask", "unmask", "clear")
+_GROUPS = {"mapping": "Check mapping files.", "rejects": "Messages that could not be read."}
+# For each panel of the help: each command's words, and its module and function under bridge.cli.
+_COMMANDS = {
+    "Set up": {"demo": "demo.demo", "init": "setup.init", "preview": "setup.preview", "mapping check": "setup.check"},
+    "Take alerts in": {
+        **{name: f"feed.{name}" for name in ("ingest", "publish", "worker")},
+        "backfill": "backfill.backfill",
+        "serve": "serve.serve",
+    },
+    "Ask": {
+        **{name: f"queries.{name}" for name in ("incidents", "active", "show", "history", "report")},
+        **{name: f"elements.{name}" for name in ("elements", "trend")},
+    },
+    "Act": {name: f"actions.{name}" for name in _ACTIONS},
+    "Look after": {
+        **{name: f"upkeep.{name}" for name in ("status", "verify", "export")},
+        "rejects list": "upkeep.list_all_rejects",
+        "rejects redrive": "upkeep.redrive_rejects",
+    },
+}
+
+
+def build_menu(typed: str) -> typer.Typer:
+    """If `typed` is a command, only that one is loaded: the rest would double the time that a query takes."""
+    app = typer.Typer(
+        help="Turns Alibaba Dataphin alerts into DataMiner-style alarms.",
+        epilog="Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done but some input was rejected.",
+        callback=lambda: None,  # Without one, typer takes a lone command for the whole program.
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,  # It would print local variables, and with them alerts and passwords.
+    )
+    entries = [
+        (panel, words.split(), path) for panel, commands in _COMMANDS.items() for words, path in commands.items()
+    ]
+    groups: dict[str, typer.Typer] = {}
+    for panel, (name, *verb), path in [entry for entry in entries if entry[1][0] == typed] or entries:
+        module, function = path.split(".")
+        command = as_command(getattr(import_module(f"bridge.cli.{module}"), function))
+        if not verb:
+            app.command(name, rich_help_panel=panel)(command)
+            continue
+        if name not in groups:
+            groups[name] = typer.Typer(help=_GROUPS[name], no_args_is_help=True)
+            app.add_typer(groups[name], name=name, rich_help_panel=panel)
+        groups[name].command(verb[0])(command)
+    return app
