@@ -1,6 +1,7 @@
 """cassandra-driver on asyncio, with the defaults that the promise needs."""
 
 import asyncio
+import socket
 import ssl
 from collections import deque
 from dataclasses import dataclass, field
@@ -79,6 +80,8 @@ class Session:
             auth_provider=PlainTextAuthProvider(access.username, access.password or "") if access.username else None,
             ssl_context=access.tls,
             protocol_version=4,
+            # Otherwise a small request waits up to 40 ms for the one before it to be acknowledged.
+            sockopts=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
             compression=False,
             schema_metadata_enabled=False,
         )

@@ -11,8 +11,9 @@ from faust.app.base import BootStrategy
 from bridge.stream.consumer import RECORDS_PER_FETCH, Consumer
 from bridge.stream.topic import Kafka
 
-_FETCHES_PER_BATCH = 4
-_BATCH_WITHIN = 0.02
+# A batch is all that has queued up during the one before, so that no record waits for more than one.
+_FETCHES_PER_BATCH = 256
+_BATCH_WITHIN = 0.01
 
 
 class _ConsumerOnly(BootStrategy):
@@ -34,7 +35,7 @@ def build_app(
         agent_supervisor=mode.CrashingSupervisor,
         broker_session_timeout=session_timeout,
         broker_commit_interval=1,
-        stream_buffer_maxsize=2,
+        stream_buffer_maxsize=_FETCHES_PER_BATCH,
         # A rebalance need not wait for the batch: its next owner writes the same rows.
         stream_wait_empty=False,
         stream_recovery_delay=0,

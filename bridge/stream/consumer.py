@@ -4,6 +4,7 @@ This overrides private methods, which is why faust-streaming, aiokafka and mode 
 agent that acknowledges in order.
 """
 
+import asyncio
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +32,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             isolation_level="read_committed",
+            # A fetch leaves out partitions whose records we have not taken yet, and they wait for it to end.
+            fetch_max_wait_ms=50,
             max_partition_fetch_bytes=_BYTES_PER_FETCH,
             fetch_max_bytes=3 * _BYTES_PER_FETCH,
             max_poll_records=RECORDS_PER_FETCH,
@@ -61,8 +64,16 @@ class Consumer(driver.Consumer):
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
         """One event for all that a fetch brings from a partition, since each event costs Faust about 95 µs."""
+        if self._queued_records() >= RECORDS_PER_FETCH // 2:
+            await asyncio.sleep(0.02)
+            return {}
         fetched = await super()._getmany(active_partitions, timeout)
         return {tp: [replace(records[-1], key=None, value=records)] for tp, records in fetched.items() if records}
+
+    def _queued_records(self) -> int:
+        """Faust bounds its queue by events, and ours hold anything from one record to thousands."""
+        queues: Any = self.app.flow_control._queues
+        return sum(len(event.message.value) for queue in queues for event in queue._queue)
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue already holds the fetcher up. Faust would also put it to sleep for a second."""
