@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint soak stack pins
+.PHONY: demo test lint soak bench stack pins
 
 demo: .venv/installed
 	@$(BIN)/alarm-bridge demo
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 
 soak: .venv/installed-dev
 	$(BIN)/python -m tests.support.soak $(or $(MINUTES),30) $(or $(SEED),1)
+
+bench: .venv/installed
+	$(BIN)/python -m bench $(ARGS)
 
 stack: .venv/installed
 	@$(BIN)/python -m tests.support.stack

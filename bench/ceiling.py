@@ -1,0 +1,63 @@
+"""The bare driver writing only DataMiner's rows: no Kafka, mapping, fold, journal or summaries, and no asyncio."""
+
+import os
+import threading
+import time
+from collections import defaultdict
+
+from bridge.core import tables
+from bridge.core.fold import fold
+from bridge.core.rows import Change, rows_of
+from bridge.core.tree import State
+from bridge.store import cql
+from bridge.store.cassandra import requests_for
+
+_TABLES = (tables.ALARM, tables.ACTIVE_ALARMS, tables.TIMETRACE, tables.ELEMENT_DATA)
+_IN_FLIGHT = 128
+
+
+def write_rows(ours, groups):
+    """Rows are made beforehand. Encoding each record once, and batching by partition, are in the time."""
+    rows, numbers = [], {}
+    for observations in groups.values():
+        for entity in (entity for each in observations for entity in each.report.entities()):
+            entity.agent, entity.id = 1, numbers.setdefault(entity.key, len(numbers) + 1)
+        alarm, outcome = observations[0].report.about.address.key, fold(State(), observations)
+        rows += [row for row in rows_of(alarm, outcome, 366 * 86_400).values() if row.table in _TABLES]
+    with ours.deployment() as deployment, ours.cluster() as cluster:
+        session = cluster.connect(deployment.store.rpartition("/")[2])
+        prepared = {
+            table: session.prepare(
+                f"INSERT INTO {table.name} ({cql.quoted(table.columns)}) VALUES ({cql.marks(len(table.columns))})"
+                " USING TIMESTAMP ? AND TTL ?"
+            )
+            for table in _TABLES
+        }
+        meter, partitions = ours.meter(driver=[os.getpid()]), defaultdict(list)
+        for row in rows:
+            partitions[row.key[: len(row.table.partition)]].append((prepared[row.table], Change(row, 1)))
+        _send(session, requests_for(partitions, time.time()))
+        figures = meter.read(len(groups))
+        assert sum(1 for _ in session.execute("SELECT ai FROM alarm")) == len(groups)
+        return figures
+
+
+def _send(session, requests):
+    """Each answer sends the next request, on the driver's own thread."""
+    turn, finished = threading.Lock(), threading.Semaphore(0)
+
+    def send(request):
+        session.execute_async(request, timeout=None).add_callbacks(send_next, lambda _: send(request))
+
+    def send_next(_=None):
+        with turn:
+            request = next(requests, None)
+        if request is None:
+            finished.release()
+        else:
+            send(request)
+
+    for _ in range(_IN_FLIGHT):
+        send_next()
+    for _ in range(_IN_FLIGHT):
+        finished.acquire()

@@ -1,0 +1,161 @@
+"""The bridge: worker, backfill, latency, and small batches."""
+
+import asyncio
+import json
+import os
+import socket
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager, suppress
+from statistics import median, quantiles
+
+from cassandra.cluster import Cluster
+
+from bench import truth
+from bench.meter import Meter, memory_of
+from bridge.app.intake import Intake
+from bridge.app.sweeper import sweep
+from bridge.core.ids import entity_id
+from bridge.core.tables import ACTIVE_ALARMS
+from bridge.mapping.files import Message
+from bridge.samples.workloads import night, storm
+from bridge.stream.producer import open_producer, outgoing
+from bridge.stream.reader import open_reader
+from tests.support.deployment import Deployment
+from tests.support.program import COMMAND
+from tests.support.stores import default_mapper, fresh_name, observe
+
+
+class Ours:
+    def __init__(self, cassandra, kafka):
+        self.cassandra, self.kafka = cassandra, kafka
+
+    @contextmanager
+    def deployment(self, topic_of=None):
+        """A new store, with a new topic or that of another deployment."""
+        keyspace = fresh_name()
+        deployment = Deployment(f"cassandra://{self.cassandra.address}/{keyspace}", self.kafka.address)
+        del deployment.run.env["BRIDGE_SESSION_TIMEOUT"]
+        if topic_of:
+            deployment.kafka, deployment.run.env["BRIDGE_TOPIC"] = topic_of.kafka, topic_of.kafka.topic
+        deployment.run("init")
+        yield deployment
+        with self.cluster() as cluster:
+            cluster.connect().execute(f"DROP KEYSPACE {keyspace}", timeout=300)
+
+    def cluster(self):
+        options = {
+            "protocol_version": 4,
+            "compression": False,
+            "sockopts": [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+        }
+        return Cluster(["127.0.0.1"], self.cassandra.port, schema_metadata_enabled=False, **options)
+
+    def meter(self, **sides):
+        return Meter(cassandra=[self.cassandra.process.pid], kafka=[self.kafka.process.pid], **sides)
+
+    def drain(self, deployment, count, workers=1):
+        """From the workers' start on a full topic until the last offset is committed."""
+        with ExitStack() as stack:
+            running = [stack.enter_context(deployment.run.running("worker")) for _ in range(workers)]
+            for worker in running:
+                worker.wait_for_log("started")
+            pids, memory = [worker.process.pid for worker in running], {}
+            meter = self.meter(worker=pids)
+
+            async def wait():
+                async with open_reader(deployment.kafka) as reader:
+                    while (done := sum((await reader.committed(deployment.group)).values())) < count:
+                        memory[f"MB at {25 * (1 + 4 * done // count)}%"] = memory_of(pids[0], "VmRSS")
+                        await asyncio.sleep(0.2)
+
+            asyncio.run(wait())
+            figures = meter.read(count) | {"peak MB": max(map(memory_of, pids))}
+            assert all(worker.stop() == 0 for worker in running)
+        return figures | (memory if count > 100_000 else {})
+
+    def backfill(self, deployment, count):
+        """The whole command, its start-up and its sweep included."""
+        meter, peak = self.meter(), 0
+        process = subprocess.Popen(
+            [COMMAND, "backfill"], env=deployment.run.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        # wait4's own figure for memory would be this process's, from before the exec.
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            with suppress(TypeError):  # It has just exited.
+                peak = memory_of(process.pid)
+            time.sleep(0.1)
+        _, status, usage = ended
+        assert status == 0
+        own = round(1e6 * (usage.ru_utime + usage.ru_stime) / count)
+        return meter.read(count) | {"backfill CPU µs/alert": own, "peak MB": peak}
+
+    def latency(self, seconds=30):
+        """100 alerts a second. Every fourth is a new failure, timed from its send until `activealarms` has it."""
+        with self.deployment() as deployment, deployment.run.running("worker") as worker:
+            worker.wait_for_log("started")
+            count, now = 100 * (seconds + 5), int(time.time())
+            alerts = night(count, now)
+            alerts[::4] = storm(count // 4, now, seed=2)
+            records = records_of(alerts)
+            elements = [entity_id(observe(alert)[0].report.about.address.element.key, 0) for alert in alerts]
+
+            async def measure(bridge):
+                async def timed(number, producer):
+                    sent = time.monotonic()
+                    await producer.send([records[number]])
+                    if number % 4 or number < 500:  # The first five seconds warm up.
+                        return None
+                    while not await bridge.store.read(ACTIVE_ALARMS, (1, elements[number]), columns=["r"]):
+                        await asyncio.sleep(0.02)
+                    return 1000 * (time.monotonic() - sent)
+
+                async with open_producer(deployment.kafka) as producer:
+                    start, tasks = time.monotonic(), []
+                    for number in range(len(records)):
+                        await asyncio.sleep(start + number / 100 - time.monotonic())
+                        tasks.append(asyncio.create_task(timed(number, producer)))
+                    return list(filter(None, await asyncio.gather(*tasks)))
+
+            times = deployment.ask(measure)
+        return {"median ms": round(median(times)), "99th percentile ms": round(quantiles(times, n=100)[-1])}
+
+    def few_at_a_time(self, alerts, size=5):
+        """The worker's own write path, without Kafka, each batch waiting for the one before."""
+        messages = [Message(json.dumps(alert).encode(), "bench") for alert in alerts]
+
+        async def write(bridge):
+            intake, meter = Intake(bridge, default_mapper(), "bench"), self.meter(worker=[os.getpid()])
+            for first in range(0, len(messages), size):
+                await intake.store(
+                    [each for message in messages[first : first + size] for each in intake.take(message)]
+                )
+            return meter.read(len(messages))
+
+        with self.deployment() as deployment:
+            return deployment.ask(write)
+
+
+def records_of(alerts):
+    mapper = default_mapper()
+    return [outgoing(timed := mapper.read(json.dumps(alert).encode()), mapper.observe(timed)) for alert in alerts]
+
+
+def publish(deployment, records):
+    async def send():
+        async with open_producer(deployment.kafka) as producer:
+            for first in range(0, len(records), 2_000):
+                await producer.send(records[first : first + 2_000])
+
+    asyncio.run(send())
+
+
+def wrong_rows(deployment, groups):
+    """Rows of `alarm`, `activealarms` and `timetrace` that a plain fold does not give, or that are missing."""
+
+    async def compare(bridge):
+        await sweep(bridge, until := bridge.now())
+        expected, stored = truth.expected(groups, until), await truth.stored(bridge)
+        return (expected - stored).total() + (stored - expected).total()
+
+    return deployment.ask(compare)

@@ -1,0 +1,106 @@
+"""Query times with 25,000 alarms open, as the history behind them grows."""
+
+import time
+from statistics import median
+
+import httpx
+
+from bridge.core import tables
+from bridge.core.ids import shard_of, time_uuid
+from bridge.core.periods import DAY, HOUR
+from bridge.core.rows import EVERYTHING, Change
+from bridge.samples import alerts
+from bridge.samples.workloads import storm
+from tests.support.serving import serving
+from tests.support.stores import NOW, feed
+
+OPEN = 25_000
+
+
+def _milliseconds(work, runs=5):
+    def once():
+        start = time.monotonic()
+        work()
+        return 1000 * (time.monotonic() - start)
+
+    return round(median(once() for _ in range(runs)))
+
+
+def _time_queries(deployment):
+    run = deployment.run
+    figures = {
+        f"`{words}`": _milliseconds(lambda words=words: run(*words.split()))
+        for words in ("active", "incidents", "history")
+    }
+    first_pages = []
+    for _ in range(3):
+        with serving(run) as server, httpx.Client(base_url=server.url, timeout=60) as client:
+            first_pages.append(_milliseconds(lambda client=client: client.get("/").raise_for_status(), runs=1))
+            for name, query in [
+                ("one element's day", "element=project_7.dwd_table_1_7"),
+                ("latest 100 of all", "limit=100"),
+            ]:
+                figures[f"API history, {name}"] = _milliseconds(
+                    lambda c=client, q=query: c.get(f"/api/v1/history?{q}").json()[0], 21
+                )
+    return figures | {"console, first page after a start": median(first_pages)}
+
+
+def _raise_and_clear(deployment, numbers):
+    """Raise and clear come in one batch, which halves the time, so the tombstones are written here."""
+
+    async def write(bridge):
+        for first in range(numbers.start, numbers.stop, 1_000):
+            when, names = NOW - 2 * DAY + first // 4, [f"old_{n}" for n in range(first, first + 1_000)]
+            steps = [(when, "ERROR"), (when + HOUR, "FINISH")]
+            await feed(bridge, [alerts.batch(at, reason, name) for name in names for at, reason in steps])
+            cleared = [tables.OPEN_TREES.row(shard_of(name), name, name, NOW, "", "") for name in names]
+            await bridge.store.write([Change(row, 1, delete=True) for row in cleared])
+
+    deployment.ask(write)
+
+
+def _fill_global_key(deployment, count):
+    """Copies of a real record, spread over the past year, written straight to the one partition."""
+
+    async def write(bridge):
+        (row,) = await bridge.store.read(tables.TIMETRACE, (EVERYTHING,), limit=1)
+        values, own = tuple(row.values()), len(tables.TIMETRACE.own)
+        record = values[own:]
+        for first in range(0, count, 5_000):
+            times = ((NOW - 3 * DAY - 45 * n, n) for n in range(first, first + 5_000))
+            rows = [
+                tables.TIMETRACE.row(EVERYTHING, when, time_uuid(when, n), *values[3:own], record=record)
+                for when, n in times
+            ]
+            await bridge.store.write([Change(each, 1) for each in rows])
+
+    deployment.ask(write)
+
+
+def measure(ours):
+    with ours.deployment() as deployment:
+        failures = storm(OPEN, NOW)
+        for first in range(0, OPEN, 5_000):
+            deployment.ask(lambda bridge, first=first: feed(bridge, failures[first : first + 5_000]))
+        _raise_and_clear(deployment, range(15_000))
+        yield "ms, 25,000 open and 15,000 cleared", _time_queries(deployment)
+
+        _raise_and_clear(deployment, range(15_000, 150_000))
+        yield "ms, 25,000 open and 150,000 cleared", _time_queries(deployment)
+
+        _fill_global_key(deployment, 1_000_000 - OPEN - 2 * 150_000)
+        yield "ms, and a million rows under the global key", _time_queries(deployment)
+
+        finishes = [
+            alerts.batch(NOW, "FINISH", f"dwd_table_1_{n}", project=f"project_{n % 40}") for n in range(1, OPEN)
+        ]
+        for first in range(0, OPEN, 5_000):
+            deployment.ask(lambda bridge, first=first: feed(bridge, finishes[first : first + 5_000]))
+        assert len(deployment.run.json("active")) == 1
+        with serving(deployment.run) as server:
+            over_http = _milliseconds(lambda: httpx.get(f"{server.url}/api/v1/active").json()[0], runs=1)
+        yield (
+            "ms, one open and 175,000 cleared",
+            {"`active`": _milliseconds(lambda: deployment.run("active")), "API active, first call": over_http},
+        )
