@@ -2,6 +2,8 @@
 
 import asyncio
 
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
 from bridge.app.rejects import list_rejects
 from bridge.core import tables
 from bridge.samples import alerts
@@ -106,3 +108,21 @@ def test_a_rebalance_before_the_first_commit_goes_back_for_what_was_fetched(depl
             await app.stop()
 
     assert asyncio.run(consume()) == ([0], [0])
+
+
+def test_a_log_that_was_cut_short_of_the_committed_offset_is_read_again(deployment):
+    deployment.run("init", "--partitions", "1")
+    deployment.send([alerts.batch(NOW, "ERROR", "orders")])
+
+    async def commit_past_the_end():
+        partition = TopicPartition(deployment.kafka.topic, 0)
+        async with AIOKafkaConsumer(
+            **deployment.kafka.options(), group_id=deployment.group, enable_auto_commit=False
+        ) as consumer:
+            consumer.assign([partition])
+            await consumer.commit({partition: 100})
+
+    asyncio.run(commit_past_the_end())
+    with deployment.run.running("worker"):
+        eventually(lambda: deployment.committed() == 1, within=30)
+    assert len(deployment.run.json("active")) == 1

@@ -53,7 +53,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
         committed = await consumer.seek_to_committed()
         if uncommitted := [partition for partition, offset in committed.items() if not offset]:
             await consumer.seek_to_beginning(*uncommitted)
-        return committed
+        # Told the offsets, Faust would ignore all below them, though a log that was cut short uses them again.
+        return dict.fromkeys(committed)
 
 
 class Consumer(driver.Consumer):
@@ -68,6 +69,7 @@ class Consumer(driver.Consumer):
             await asyncio.sleep(0.02)
             return {}
         fetched = await super()._getmany(active_partitions, timeout)
+        self._read_offset.clear()  # With it Faust drops offsets that it has seen, and tracks gaps. We need neither.
         return {tp: [replace(records[-1], key=None, value=records)] for tp, records in fetched.items() if records}
 
     def _queued_records(self) -> int:
@@ -77,9 +79,6 @@ class Consumer(driver.Consumer):
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue already holds the fetcher up. Faust would also put it to sleep for a second."""
-
-    async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
-        """Acknowledgements come in order, so gaps need no tracking."""
 
     async def force_commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
         """Commits past the last acknowledged record. Faust would stop at each gap, and crash if Kafka were away."""
