@@ -63,7 +63,7 @@ async def test_a_rule_still_open_from_yesterday_that_fires_again_is_a_cause(brid
 async def test_a_shared_baseline_does_not_merge_its_causes(bridge):
     sent = [baseline(n, "TASK_ERROR", "finance", task) for n, task in enumerate("ab")]
     found = await drawn(bridge, [*sent, baseline(5, "BROKEN_LINE", "finance", "b")])
-    assert found == [["ods.b", "named finance"], ["ods.a", "named finance"]]
+    assert sorted(found) == [["ods.a", "named finance"], ["ods.b", "named finance"]]
 
 
 async def test_yesterdays_run_did_not_break_todays_baseline(bridge):

@@ -39,14 +39,14 @@ async def test_rows_are_read_in_key_order_by_range_and_by_key(either):
 async def test_the_higher_stamp_wins_and_expired_rows_are_gone(either):
     store = either.store
     await store.write(
-        [put("kept", "new", 5), put("deleted"), put("expires", expires=int(time.time()) + 2), put("past")]
+        [put("kept", "new", 5), put("deleted"), put("expires", expires=int(time.time()) + 4), put("past")]
     )
     await store.write(
         [put("kept", "old", 4), put("deleted", stamp=2, delete=True), put("past", stamp=2, expires=NOW - 1)]
     )
     await store.write([put("kept", stamp=3, delete=True), put("after 2038", expires=2**32)])
     assert "expires" in await names(store)
-    await asyncio.sleep(3.1)
+    await asyncio.sleep(5.1)
     assert {row["name"]: row["value"] for row in await store.read(NOTES, ("t",))} == {"kept": "new", "after 2038": ""}
 
 

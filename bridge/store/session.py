@@ -95,7 +95,7 @@ class Session:
                     f"Cassandra at {access.label} refused the user name or password."
                     " Check BRIDGE_CASSANDRA_USER and BRIDGE_CASSANDRA_PASSWORD."
                 ) from None
-            cause = causes[0] if causes else f"no node is in the data centre {access.datacenter}"
+            cause = "; ".join(map(str, causes)) or f"no node is in the data centre {access.datacenter}"
             raise Unavailable(
                 f"Cannot reach Cassandra at {access.label}: {cause}. Start it, or check BRIDGE_STORE."
             ) from None
