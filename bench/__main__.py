@@ -14,7 +14,7 @@ from tests.support.deployment import shuffled_twice
 from tests.support.servers import Cassandra, Kafka
 from tests.support.stores import NOW
 
-NIGHT, STORM = 50_000, 20_000
+NIGHT, STORM, WARM_UP = 50_000, 20_000, 180_000
 
 
 def rates(ours, options):
@@ -26,7 +26,6 @@ def rates(ours, options):
             publish(source, records_of(alerts))
             ways = {"worker": lambda deployment, count=count: ours.drain(deployment, count)}
             if name == "night":
-                ways["two workers"] = lambda deployment: ours.drain(deployment, NIGHT, workers=2)
                 ways["backfill"] = lambda deployment: ours.backfill(deployment, NIGHT)
             for _ in range(options.runs):
                 for way, work in ways.items():
@@ -35,6 +34,12 @@ def rates(ours, options):
                 if name == "storm":
                     yield "ceiling, storm", ceiling.write_rows(ours, groups)
                 yield f"Alerta, {name}", alerta.run(alerta.mapped(peers), len(peers), truth.by_address(peers))
+            if name == "night":
+                with ours.deployment(source) as deployment:
+                    yield (
+                        "two workers, night",
+                        ours.drain(deployment, NIGHT, workers=2) | {"wrong rows": wrong_rows(deployment, groups)},
+                    )
 
 
 def live(ours, options):
@@ -44,7 +49,7 @@ def live(ours, options):
 
 
 def disorder(ours, _):
-    alerts = night(10_000, NOW)
+    alerts = night(3_000, NOW)
     groups, arriving = truth.by_address(alerts), shuffled_twice(alerts)
     with ours.deployment() as deployment:
         deployment.send(arriving)
@@ -97,8 +102,8 @@ def main():
     with Cassandra() as cassandra, Kafka() as kafka:
         ours = Ours(cassandra, kafka)
         with ours.deployment() as warm_up:  # The JVMs compile as they go.
-            publish(warm_up, records_of(night(30_000, NOW, seed=2)))
-            ours.drain(warm_up, 30_000)
+            publish(warm_up, records_of(night(WARM_UP, NOW, seed=2)))
+            ours.drain(warm_up, WARM_UP)
         for part in arguments.parts or PARTS:
             for name, figures in PARTS[part](ours, arguments):
                 results[name].append(figures)

@@ -58,12 +58,14 @@ def mapped(alerts):
 
 @contextmanager
 def _running(command, port, **options):
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
+    process = subprocess.Popen(
+        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True, **options
+    )
     try:
         eventually(lambda: listening(port), within=60, explain=lambda: command)
         yield process
     finally:
-        process.send_signal(signal.SIGQUIT)  # All three take it to mean "stop now".
+        os.killpg(process.pid, signal.SIGKILL)
         process.wait()
 
 
@@ -71,7 +73,7 @@ def _running(command, port, **options):
 def _servers():
     database, pool, web = free_ports(3)
     unprivileged = {"user": "nobody"} if os.geteuid() == 0 else {}
-    with tempfile.TemporaryDirectory() as home, ExitStack() as stack:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, ExitStack() as stack:
         if unprivileged:
             shutil.chown(home, "nobody")
         initdb = [_program("initdb"), "-A", "trust", "-U", "alerta", "-E", "UTF8", "--no-sync", "data"]

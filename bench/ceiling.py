@@ -1,9 +1,9 @@
 """The bare driver writing only DataMiner's rows: no Kafka, mapping, fold, journal or summaries, and no asyncio."""
 
 import os
-import threading
 import time
 from collections import defaultdict
+from queue import SimpleQueue
 
 from bridge.core import tables
 from bridge.core.fold import fold
@@ -43,21 +43,22 @@ def write_rows(ours, groups):
 
 
 def _send(session, requests):
-    """Each answer sends the next request, on the driver's own thread."""
-    turn, finished = threading.Lock(), threading.Semaphore(0)
+    """Keeps _IN_FLIGHT requests under way. A failed one, as when the socket is full, is sent again."""
+    answers, in_flight = SimpleQueue(), 0
 
     def send(request):
-        session.execute_async(request, timeout=None).add_callbacks(send_next, lambda _: send(request))
+        session.execute_async(request).add_callbacks(lambda _: answers.put(None), lambda _: answers.put(request))
 
-    def send_next(_=None):
-        with turn:
-            request = next(requests, None)
-        if request is None:
-            finished.release()
+    def await_one():
+        while (failed := answers.get()) is not None:
+            time.sleep(0.001)
+            send(failed)
+
+    for request in requests:
+        if in_flight == _IN_FLIGHT:
+            await_one()
         else:
-            send(request)
-
-    for _ in range(_IN_FLIGHT):
-        send_next()
-    for _ in range(_IN_FLIGHT):
-        finished.acquire()
+            in_flight += 1
+        send(request)
+    for _ in range(in_flight):
+        await_one()

@@ -9,6 +9,7 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 from statistics import median, quantiles
 
+import orjson
 from cassandra.cluster import Cluster
 
 from bench import truth
@@ -19,11 +20,13 @@ from bridge.core.ids import entity_id
 from bridge.core.tables import ACTIVE_ALARMS
 from bridge.mapping.files import Message
 from bridge.samples.workloads import night, storm
-from bridge.stream.producer import open_producer, outgoing
+from bridge.stream.producer import open_producer
 from bridge.stream.reader import open_reader
 from tests.support.deployment import Deployment
 from tests.support.program import COMMAND
 from tests.support.stores import default_mapper, fresh_name, observe
+
+_ELEMENT_FIELDS = ("node_name", "baseline_id", "object_id", "api_id")
 
 
 class Ours:
@@ -137,8 +140,14 @@ class Ours:
 
 
 def records_of(alerts):
-    mapper = default_mapper()
-    return [outgoing(timed := mapper.read(json.dumps(alert).encode()), mapper.observe(timed)) for alert in alerts]
+    """As the intake would send them, keyed by element, at a fraction of the time that mapping them takes."""
+    records = []
+    for alert in alerts:
+        fields = alert["message_metadata"].get("events", [alert["message_metadata"]])[0]
+        key = next((fields[name] for name in _ELEMENT_FIELDS if name in fields), "")
+        kept = {name: alert[name] for name in ("message_type", "receiver_message", "message_metadata", "received_at")}
+        records.append((key.encode(), orjson.dumps(kept)))
+    return records
 
 
 def publish(deployment, records):

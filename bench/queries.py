@@ -46,6 +46,12 @@ def _time_queries(deployment):
     return figures | {"console, first page after a start": median(first_pages)}
 
 
+def _time_lone_alarm(deployment):
+    with serving(deployment.run) as server:
+        over_http = _milliseconds(lambda: httpx.get(f"{server.url}/api/v1/active").json()[0], runs=1)
+    return {"`active`": _milliseconds(lambda: deployment.run("active")), "API active, first call": over_http}
+
+
 def _raise_and_clear(deployment, numbers):
     """Raise and clear come in one batch, which halves the time, so the tombstones are written here."""
 
@@ -98,9 +104,4 @@ def measure(ours):
         for first in range(0, OPEN, 5_000):
             deployment.ask(lambda bridge, first=first: feed(bridge, finishes[first : first + 5_000]))
         assert len(deployment.run.json("active")) == 1
-        with serving(deployment.run) as server:
-            over_http = _milliseconds(lambda: httpx.get(f"{server.url}/api/v1/active").json()[0], runs=1)
-        yield (
-            "ms, one open and 175,000 cleared",
-            {"`active`": _milliseconds(lambda: deployment.run("active")), "API active, first call": over_http},
-        )
+        yield "ms, one open and 175,000 cleared", _time_lone_alarm(deployment)
