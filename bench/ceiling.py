@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import defaultdict
 from queue import SimpleQueue
 
 from bridge.core import tables
@@ -10,7 +9,7 @@ from bridge.core.fold import fold
 from bridge.core.rows import Change, rows_of
 from bridge.core.tree import State
 from bridge.store import cql
-from bridge.store.cassandra import requests_for
+from bridge.store.batches import requests_for
 
 _TABLES = (tables.ALARM, tables.ACTIVE_ALARMS, tables.TIMETRACE, tables.ELEMENT_DATA)
 _IN_FLIGHT = 128
@@ -27,16 +26,14 @@ def write_rows(ours, groups):
     with ours.deployment() as deployment, ours.cluster() as cluster:
         session = cluster.connect(deployment.store.rpartition("/")[2])
         prepared = {
-            table: session.prepare(
+            (table, False): session.prepare(
                 f"INSERT INTO {table.name} ({cql.quoted(table.columns)}) VALUES ({cql.marks(len(table.columns))})"
                 " USING TIMESTAMP ? AND TTL ?"
             )
             for table in _TABLES
         }
-        meter, partitions = ours.meter(driver=[os.getpid()]), defaultdict(list)
-        for row in rows:
-            partitions[row.key[: len(row.table.partition)]].append((prepared[row.table], Change(row, 1)))
-        _send(session, requests_for(partitions, time.time()))
+        meter = ours.meter(driver=[os.getpid()])
+        _send(session, requests_for([Change(row, 1) for row in rows], prepared, time.time()))
         figures = meter.read(len(groups))
         assert sum(1 for _ in session.execute("SELECT ai FROM alarm")) == len(groups)
         return figures

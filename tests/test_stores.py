@@ -13,7 +13,9 @@ from bridge.core.rows import EVERYTHING, Change
 from bridge.core.tables import DATA, NOTES
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
-from tests.support.stores import NOW, clean_run, differences, feed, rows, snapshot
+from bridge.samples.workloads import night
+from bridge.store.session import Session
+from tests.support.stores import NOW, clean_run, differences, feed, opened, rows, snapshot
 from tests.support.upkeep import faults
 
 
@@ -110,3 +112,17 @@ async def test_elements_whose_hashes_collide_get_numbers_of_their_own(either, mo
     assert sorted(row["id"] for row in await rows(either, tables.REGISTRY)) == [7, 8, 9, 10, 11]
     assert len({row["ei"] for row in await rows(either, tables.ACTIVE_ALARMS)}) == 4
     assert len(await rows(either, tables.ALARM)) == 4
+
+
+async def test_small_partitions_share_requests_and_cassandra_has_no_warning(cassandra_url, caplog, monkeypatch):
+    requests = []
+    execute = Session.execute
+    async with opened(cassandra_url) as bridge:
+        await feed(bridge, night(1_500, NOW))
+        await sweep(bridge, NOW)
+        monkeypatch.setattr(Session, "execute", lambda *request: requests.append(request) or execute(*request))
+        await bridge.store.write([Change(NOTES.row(f"topic {n}", "name", ""), 1) for n in range(95)])
+        monkeypatch.undo()
+        assert sum(row["name"] == "name" for row in await rows(bridge, NOTES)) == 95
+    assert len(requests) == 10
+    assert "Server warning" not in caplog.text

@@ -3,25 +3,21 @@
 import asyncio
 import math
 import time
-from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
-
-from cassandra.query import BatchStatement, BatchType, BoundStatement
 
 from bridge.core.errors import Unavailable
 from bridge.core.rows import Change
 from bridge.core.tables import TABLES, Row, Table, Values
 from bridge.store import cql
 from bridge.store.base import Store, Stored
+from bridge.store.batches import as_one, bound, requests_for, ttl
 from bridge.store.concurrency import together
 from bridge.store.session import Access, Session
 
-_BATCH_BYTES = 100_000
 _PAGE_ROWS = 1_000
 _PICK_KEYS = 200
 _ATTEMPTS = 3
-_LAST_EXPIRY = 2**31 - 2 * 86_400
 
 
 class CassandraStore(Store):
@@ -70,10 +66,10 @@ class CassandraStore(Store):
         columns: Sequence[str] = (),
     ) -> list[Stored]:
         where, values = [cql.equal(table.partition)], cql.encoded(cql.encoders(table, table.partition), partition)
-        for bound, sign in ((start, ">="), (stop, "<")):
-            if bound:
-                where.append(f"({cql.quoted(table.clustering[: len(bound)])}) {sign} ({cql.marks(len(bound))})")
-                values += cql.encoded(cql.encoders(table, table.clustering), bound)
+        for edge, sign in ((start, ">="), (stop, "<")):
+            if edge:
+                where.append(f"({cql.quoted(table.clustering[: len(edge)])}) {sign} ({cql.marks(len(edge))})")
+                values += cql.encoded(cql.encoders(table, table.clustering), edge)
         order = f'ORDER BY "{table.clustering[0]}" {"DESC" if descending else "ASC"}'
         clauses = f"WHERE {' AND '.join(where)} {order} LIMIT ?"
         pages = self._select(table, columns, clauses, [*values, cql.int32(limit or 2**31 - 1)])
@@ -102,7 +98,7 @@ class CassandraStore(Store):
         names = columns or list(table.columns)
         decoders = [(name, decode) for name in names if (decode := cql.decoder(table.columns[name]))]
         prepared = await self._session.prepare(f"SELECT {cql.quoted(names)} FROM {self._name(table)} {clauses}")
-        statement, position = _bound(prepared, values), None
+        statement, position = bound(prepared, values), None
         statement.fetch_size = _PAGE_ROWS
         while True:
             result = await self._session.execute(statement, paging_state=position)
@@ -117,8 +113,8 @@ class CassandraStore(Store):
         table, now = rows[0].table, time.time()
         prepared = await self._session.prepare(f"{self._insert(table)} IF NOT EXISTS USING TTL ?")
         encoding = cql.encoders(table)
-        statements = [_bound(prepared, [*cql.encoded(encoding, row.own), _ttl(row.expires, now)]) for row in rows]
-        result = await self._session.execute(_as_one(statements))
+        statements = [bound(prepared, [*cql.encoded(encoding, row.own), ttl(row.expires, now)]) for row in rows]
+        result = await self._session.execute(as_one(statements))
         return bool(result.current_rows[0]["[applied]"])
 
     def _insert(self, table: Table) -> str:
@@ -126,17 +122,11 @@ class CassandraStore(Store):
 
     async def write(self, changes: Sequence[Change], deadline: float | None = None) -> None:
         now = time.time()
-        # Requests cost more than rows do, so all rows of one partition key travel together, whatever their table.
-        partitions: dict[Values, list[tuple[Any, Change]]] = defaultdict(list)
-        prepared: dict[tuple[Table, bool], Any] = {}
-        for change in changes:
-            row = change.row
-            if row.expires is not None and row.expires <= now:
-                change = change._replace(delete=True)  # A TTL of 0 would mean for ever.
-            if (kind := (row.table, change.delete)) not in prepared:
-                prepared[kind] = await self._prepare_change(*kind)
-            partitions[row.key[: len(row.table.partition)]].append((prepared[kind], change))
-        await together(self._send(request, deadline) for request in requests_for(partitions, now))
+        # A row that has expired is deleted, since a TTL of 0 would mean for ever.
+        changes = [each._replace(delete=True) if (each.row.expires or math.inf) <= now else each for each in changes]
+        kinds = {(change.row.table, change.delete) for change in changes}
+        prepared = {kind: await self._prepare_change(*kind) for kind in kinds}
+        await together(self._send(request, deadline) for request in requests_for(changes, prepared, now))
 
     async def _prepare_change(self, table: Table, delete: bool) -> Any:
         if delete:
@@ -156,49 +146,3 @@ class CassandraStore(Store):
                 if attempt == _ATTEMPTS:
                     raise
             await asyncio.sleep(0.05 * attempt)
-
-
-def requests_for(partitions: dict[Values, list[tuple[Any, Change]]], now: float) -> Iterator[Any]:
-    records: dict[int, tuple[list[bytes], int]] = {}
-    for changes in partitions.values():
-        statements: list[Any] = []
-        size = 0
-        for prepared, (row, stamp, delete) in changes:
-            table = row.table
-            if delete:
-                values = [cql.int64(stamp), *cql.encoded(cql.encoders(table, table.key), row.key)]
-                size += 100
-            else:
-                if id(row.record) not in records:
-                    record = cql.encoded(cql.RECORD_ENCODERS, row.record)
-                    records[id(row.record)] = record, sum(map(len, record))
-                record, record_size = records[id(row.record)]
-                own = cql.encoded(cql.encoders(table), row.own)
-                values = [*own, *record, cql.int64(stamp), _ttl(row.expires, now)]
-                size += sum(map(len, own)) + record_size + 4 * len(values)
-            statements.append(_bound(prepared, values))
-            if size >= _BATCH_BYTES:
-                yield _as_one(statements)
-                statements, size = [], 0
-        if statements:
-            yield _as_one(statements)
-
-
-def _bound(prepared: Any, values: list[bytes]) -> Any:
-    statement = BoundStatement(prepared)
-    statement.values = values  # bind() would encode them again.
-    return statement
-
-
-def _as_one(statements: list[Any]) -> Any:
-    if len(statements) == 1:
-        return statements[0]
-    batch = BatchStatement(BatchType.UNLOGGED)
-    for statement in statements:
-        batch.add(statement)
-    return batch
-
-
-def _ttl(expires: int | None, now: float) -> bytes:
-    """Cassandra refuses a TTL that ends after January 2038; such a row is kept for ever, not lost early."""
-    return cql.int32(0 if expires is None or expires > _LAST_EXPIRY else max(1, math.ceil(expires - now)))

@@ -17,7 +17,7 @@ from cassandra import (
 )
 from cassandra import Unavailable as TooFewReplicas
 from cassandra.auth import PlainTextAuthProvider
-from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, NoHostAvailable
+from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, DefaultConnection, ExecutionProfile, NoHostAvailable
 from cassandra.connection import ConnectionException, DefaultEndPoint
 from cassandra.policies import (
     ConstantReconnectionPolicy,
@@ -31,6 +31,11 @@ from bridge.core.errors import BridgeError, Unavailable
 from bridge.store.concurrency import IN_FLIGHT
 
 _TRANSIENT = (NoHostAvailable, OperationTimedOut, Timeout, TooFewReplicas, CoordinationFailure, ConnectionException)
+
+
+class Connection(DefaultConnection):  # type: ignore[misc]
+    # The driver's 4 KiB cut a request into many system calls, and its thread queues for the interpreter after each.
+    in_buffer_size = out_buffer_size = 256 * 1024
 
 
 @dataclass
@@ -80,6 +85,7 @@ class Session:
             auth_provider=PlainTextAuthProvider(access.username, access.password or "") if access.username else None,
             ssl_context=access.tls,
             protocol_version=4,
+            connection_class=Connection,
             # Otherwise a small request waits up to 40 ms for the one before it to be acknowledged.
             sockopts=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
             compression=False,
