@@ -3,6 +3,7 @@
 Applied as they come, n late alerts of one alarm would each refold what followed them, at a cost of n².
 """
 
+import math
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from bridge.core.model import Address, Observation
 
 _BATCH_BYTES = 5_000_000
 _BATCH_ALARMS = 1_000
+_RECENT = 1_000
 
 # An action has no address of its own, so it comes with the raise that it names.
 Entry = tuple[Observation, Observation | None]
@@ -27,7 +29,7 @@ def scratch_database(schema: str) -> Iterator[sqlite3.Connection]:
     """A database in the temporary folder. It has no name, so it is gone even if the process is killed."""
     db = sqlite3.connect("")
     try:
-        db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000; {schema}")
+        db.executescript(f"PRAGMA page_size = 32768; PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000; {schema}")
         yield db
     except sqlite3.OperationalError as error:
         raise BridgeError(f"Cannot sort in the temporary folder: {error}. Free some space, or set TMPDIR.") from None
@@ -43,19 +45,22 @@ class Spool:
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        self._recent: dict[tuple[bytes, int, int, str], int] = {}
 
     def add(self, observation: Observation, named: Observation | None = None) -> None:
         report = (named or observation).report
         assert report
+        key = (_group(report.about.address), *observation.position)
+        # A recipient's copy follows close behind the first, and need not be encoded.
+        if self._recent.get(key, math.inf) <= observation.arrived:
+            return
+        if len(self._recent) == _RECENT:
+            self._recent.clear()
+        self._recent[key] = observation.arrived
         self._db.execute(
             "INSERT INTO spool VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (alarm, time, rank, id)"
             " DO UPDATE SET arrived = excluded.arrived, entry = excluded.entry WHERE excluded.arrived < arrived",
-            (
-                _group(report.about.address),
-                *observation.position,
-                observation.arrived,
-                orjson.dumps((observation, named)),
-            ),
+            (*key, observation.arrived, orjson.dumps((observation, named))),
         )
 
     def __len__(self) -> int:

@@ -38,19 +38,21 @@ async def announce(bridge: Bridge, command: str) -> None:
 
 
 async def sweep(bridge: Bridge, until: int) -> None:
-    for shard in range(SHARDS):
-        ticked: set[tuple[str, int]] = set()
-        # A mask that runs out can uncover an end that is due too.
-        while due := await _due(bridge.store, shard, until) - ticked:
-            await bridge.applier.apply({alarm: [tick(time)] for alarm, time in due})
-            ticked |= due
+    ticked: set[tuple[str, int]] = set()
+    # A mask that runs out can uncover an end that is due too.
+    while due := await _due(bridge.store, until) - ticked:
+        await bridge.applier.apply({alarm: [tick(time)] for alarm, time in due})
+        ticked |= due
     await bridge.store.purge()
     await bridge.store.write([note(Topic.STORE, "swept to", until, until)])
 
 
-async def _due(store: Store, shard: int, until: int) -> set[tuple[str, int]]:
-    rows = await store.read(OPEN_TREES, (shard,), columns=["alarm", "due"])
-    return {(row["alarm"], row["due"]) for row in rows if row["due"] <= until}
+async def _due(store: Store, until: int) -> set[tuple[str, int]]:
+    due = set()
+    for shard in range(SHARDS):
+        rows = await store.read(OPEN_TREES, (shard,), columns=["alarm", "due"])
+        due |= {(row["alarm"], row["due"]) for row in rows if row["due"] <= until}
+    return due
 
 
 async def sweep_unless_worker(bridge: Bridge) -> None:
