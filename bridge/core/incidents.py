@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from bridge.core import bursts
@@ -54,7 +55,7 @@ class Incident:
     def alarms(self) -> list[Summary]:
         return [*filter(None, [self.cause]), *(edge.effect for edge in self.edges)]
 
-    @property
+    @cached_property
     def worst(self) -> Summary:
         return min(self.alarms, key=lambda tree: tree.urgency) if self.edges or not self.cause else self.cause
 

@@ -71,7 +71,8 @@ class Summary:
     @property
     def urgency(self) -> tuple[bool, int, int, str]:
         """Sorts the worst first, then the newest. Masked alarms come last."""
-        return self.masked, self.severity, -self.opened, self.root
+        _, severity, _, masked, _ = self.phases[-1]
+        return masked, severity, -self.opened, self.root
 
     def at(self, time: int) -> "Summary | None":
         """The tree as it stood at a past moment, or None if it was not open. Its count then is known only if final."""
