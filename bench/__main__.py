@@ -61,7 +61,7 @@ def disorder(ours, _):
 
 
 def scale(ours, _):
-    """Further nights of the same size and shape, each with alarms of its own."""
+    """Further nights of the same size and shape, each with alarms of its own. Their tables are not checked."""
     alerts = episodes(NOW)
 
     def add_nights(deployment, nights):
@@ -71,9 +71,11 @@ def scale(ours, _):
     with ours.deployment() as source:
         add_nights(source, 10)
         with ours.deployment(source) as deployment:
-            yield "worker, 500,000", ours.drain(deployment, 10 * NIGHT)
-        add_nights(source, 10)
-        yield "backfill, 1,000,000", ours.backfill(source, 20 * NIGHT)
+            yield "worker, ten nights", ours.drain(deployment, 10 * NIGHT)
+            add_nights(source, 1)
+            yield "worker, a night on top of ten", ours.drain(deployment, NIGHT, after=10 * NIGHT)
+        add_nights(source, 9)
+        yield "backfill, twenty nights", ours.backfill(source, 20 * NIGHT)
 
 
 PARTS = {
@@ -96,10 +98,13 @@ def main():
     )
     parser.add_argument("--runs", type=int, default=3, help="for rates and live; the long parts run once")
     parser.add_argument("--peer-share", type=float, default=1, help="give Alerta a workload of this part of the size")
+    parser.add_argument("--heap", default="8g", help="Cassandra's heap")
     arguments, results = parser.parse_args(), defaultdict(list)
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
     gc.set_threshold(500_000, 100, 100)  # This process holds whole workloads, and some parts are timed inside it.
     alerta.install()
-    with Cassandra() as cassandra, Kafka() as kafka:
+    with Cassandra(heap=arguments.heap) as cassandra, Kafka() as kafka:
         ours = Ours(cassandra, kafka)
         with ours.deployment() as warm_up:  # The JVMs compile as they go.
             publish(warm_up, records_of(night(WARM_UP, NOW, seed=2)))

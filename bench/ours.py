@@ -20,6 +20,7 @@ from bridge.core.ids import entity_id
 from bridge.core.tables import ACTIVE_ALARMS
 from bridge.mapping.files import Message
 from bridge.samples.workloads import night, storm
+from bridge.store.session import Connection
 from bridge.stream.producer import open_producer
 from bridge.stream.reader import open_reader
 from tests.support.deployment import Deployment
@@ -49,6 +50,7 @@ class Ours:
     def cluster(self):
         options = {
             "protocol_version": 4,
+            "connection_class": Connection,
             "compression": False,
             "sockopts": [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         }
@@ -57,8 +59,8 @@ class Ours:
     def meter(self, **sides):
         return Meter(cassandra=[self.cassandra.process.pid], kafka=[self.kafka.process.pid], **sides)
 
-    def drain(self, deployment, count, workers=1):
-        """From the workers' start on a full topic until the last offset is committed."""
+    def drain(self, deployment, count, workers=1, after=0):
+        """From the workers' start on a full topic until the last offset is committed. `after` were so already."""
         with ExitStack() as stack:
             running = [stack.enter_context(deployment.run.running("worker")) for _ in range(workers)]
             for worker in running:
@@ -68,7 +70,7 @@ class Ours:
 
             async def wait():
                 async with open_reader(deployment.kafka) as reader:
-                    while (done := sum((await reader.committed(deployment.group)).values())) < count:
+                    while (done := sum((await reader.committed(deployment.group)).values()) - after) < count:
                         memory[f"MB at {25 * (1 + 4 * done // count)}%"] = memory_of(pids[0], "VmRSS")
                         await asyncio.sleep(0.2)
 

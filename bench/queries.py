@@ -46,10 +46,28 @@ def _time_queries(deployment):
     return figures | {"console, first page after a start": median(first_pages)}
 
 
+def _time_global_key(deployment):
+    """A slice from deep in the partition, and a search that has to read a whole month of it."""
+    run, month = deployment.run, ("--since", "330d", "--until", "300d")
+    assert len(run.json("history", *month, "--limit", 100)) == 100
+    return {
+        "`history`, 300 days ago": _milliseconds(lambda: run("history", *month)),
+        "`history`, searching 57,600 records": _milliseconds(lambda: run("history", *month, "--search", "zzz"), 3),
+    }
+
+
 def _time_lone_alarm(deployment):
     with serving(deployment.run) as server:
         over_http = _milliseconds(lambda: httpx.get(f"{server.url}/api/v1/active").json()[0], runs=1)
     return {"`active`": _milliseconds(lambda: deployment.run("active")), "API active, first call": over_http}
+
+
+def _feed(deployment, sent):
+    async def write(bridge):
+        for first in range(0, len(sent), 5_000):
+            await feed(bridge, sent[first : first + 5_000])
+
+    deployment.ask(write)
 
 
 def _raise_and_clear(deployment, numbers):
@@ -71,24 +89,23 @@ def _fill_global_key(deployment, count):
 
     async def write(bridge):
         (row,) = await bridge.store.read(tables.TIMETRACE, (EVERYTHING,), limit=1)
-        values, own = tuple(row.values()), len(tables.TIMETRACE.own)
-        record = values[own:]
+        values, own = list(row.values()), len(tables.TIMETRACE.own)
+        real = dict(zip(tables.RECORD, values[own:], strict=True))
+
+        def copy(number):
+            when = NOW - 3 * DAY - 45 * number
+            record = tuple((real | {"a": f"1_{number}", "ai": number, "at": when, "rt": when}).values())
+            return tables.TIMETRACE.row(EVERYTHING, when, time_uuid(when, number), *values[3:own], record=record)
+
         for first in range(0, count, 5_000):
-            times = ((NOW - 3 * DAY - 45 * n, n) for n in range(first, first + 5_000))
-            rows = [
-                tables.TIMETRACE.row(EVERYTHING, when, time_uuid(when, n), *values[3:own], record=record)
-                for when, n in times
-            ]
-            await bridge.store.write([Change(each, 1) for each in rows])
+            await bridge.store.write([Change(copy(number), 1) for number in range(first, first + 5_000)])
 
     deployment.ask(write)
 
 
 def measure(ours):
     with ours.deployment() as deployment:
-        failures = storm(OPEN, NOW)
-        for first in range(0, OPEN, 5_000):
-            deployment.ask(lambda bridge, first=first: feed(bridge, failures[first : first + 5_000]))
+        _feed(deployment, storm(OPEN, NOW))
         _raise_and_clear(deployment, range(15_000))
         yield "ms, 25,000 open and 15,000 cleared", _time_queries(deployment)
 
@@ -96,12 +113,11 @@ def measure(ours):
         yield "ms, 25,000 open and 150,000 cleared", _time_queries(deployment)
 
         _fill_global_key(deployment, 1_000_000 - OPEN - 2 * 150_000)
-        yield "ms, and a million rows under the global key", _time_queries(deployment)
+        yield "ms, and a million rows under the global key", _time_queries(deployment) | _time_global_key(deployment)
 
         finishes = [
             alerts.batch(NOW, "FINISH", f"dwd_table_1_{n}", project=f"project_{n % 40}") for n in range(1, OPEN)
         ]
-        for first in range(0, OPEN, 5_000):
-            deployment.ask(lambda bridge, first=first: feed(bridge, finishes[first : first + 5_000]))
+        _feed(deployment, finishes)
         assert len(deployment.run.json("active")) == 1
         yield "ms, one open and 175,000 cleared", _time_lone_alarm(deployment)

@@ -144,10 +144,10 @@ class Cassandra(Server):
         java.management.rmi/com.sun.jmx.remote.internal.rmi jdk.management/com.sun.management.internal
     """
 
-    def __init__(self, durable=False, **settings):
+    def __init__(self, durable=False, heap="2g", **settings):
         """Only a `durable` node keeps every acknowledged write when it is killed. The others make tables faster."""
         super().__init__(**settings)
-        self.durable = durable
+        self.durable, self.heap = durable, heap
 
     def command(self):
         periodic = {"commitlog_sync": "periodic", "commitlog_sync_period": "10000ms"}
@@ -188,8 +188,8 @@ class Cassandra(Server):
             "cassandra.test.flush_local_schema_changes": str(self.durable).lower(),
         }
         return self.java(
-            "-Xms2g",
-            "-Xmx2g",
+            f"-Xms{self.heap}",
+            f"-Xmx{self.heap}",
             "-XX:+UseParallelGC",
             f"-javaagent:{next(self.jars.glob('jamm-*.jar'))}",
             *(f"--add-opens={package}=ALL-UNNAMED" for package in self._opened.split()),
