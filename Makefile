@@ -18,7 +18,7 @@ lint: .venv/installed-dev
 soak: .venv/installed-dev
 	$(BIN)/python -m tests.support.soak $(or $(MINUTES),30) $(or $(SEED),1)
 
-bench: .venv/installed
+bench: .venv/installed-dev
 	$(BIN)/python -m bench $(ARGS)
 
 stack: .venv/installed
