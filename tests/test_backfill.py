@@ -4,7 +4,9 @@ import asyncio
 
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
+from aiokafka.protocol.admin import DeleteGroupsRequest
 
+from bridge.app.notes import Topic, read_notes
 from bridge.core import tables
 from bridge.core.periods import HOUR
 from bridge.samples import alerts
@@ -78,6 +80,28 @@ def test_what_kafka_has_deleted_is_named(deployment):
         worker.wait_for_log(f"{deployment.kafka.topic}/0@2-5")
         deployment.wait_until_read(worker)
     assert f"{deployment.kafka.topic}/0@2-5" in run("status", code=None).stdout
+
+
+def test_a_loss_is_named_after_kafka_has_forgotten_the_group(deployment):
+    run, topic = deployment.run, deployment.kafka.topic
+    run("init", "--partitions", "1")
+    deployment.send(failures(2))
+    with run.running("worker") as worker:
+        eventually(
+            lambda: list(deployment.ask(lambda bridge: read_notes(bridge.store, Topic.OFFSET)).values()) == ["2"]
+        )
+        assert worker.stop() == 0
+
+    async def forget():
+        async with deployment.admin() as admin:
+            await admin._send_request(DeleteGroupsRequest([deployment.group]))
+
+    eventually(lambda: asyncio.run(forget()) or deployment.backlog()[0].committed is None)
+    deployment.send(failures(5))
+    delete_before(deployment, 5)
+    with run.running("worker") as worker:
+        worker.wait_for_log("started")
+    assert run.json("status", code=None)["lost"] == [f"{topic}/0@2-4"]
 
 
 def test_compacted_compressed_and_transactional_records(deployment):

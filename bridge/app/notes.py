@@ -18,6 +18,7 @@ class Topic(StrEnum):
     LAST_FINISH = "last finish"
     UNKNOWN_REASON = "unknown reason"
     LOST = "lost"
+    OFFSET = "offset"
 
 
 def note(topic: Topic, name: str, value: object, time: float, keep: int | None = None) -> Change:

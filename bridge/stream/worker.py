@@ -12,15 +12,13 @@ from typing import Any
 from bridge.app.intake import Intake
 from bridge.app.logs import log
 from bridge.app.metrics import Metrics
-from bridge.app.notes import Topic, note
 from bridge.app.patience import Patience
 from bridge.app.sweeper import STALE_AFTER, SWEEP_EVERY, announce, sweep
-from bridge.core.periods import DAY
 from bridge.mapping.envelope import Unreadable
 from bridge.mapping.files import Message
 from bridge.stream.agent import build_app
-from bridge.stream.backlog import Backlog, read_backlog
-from bridge.stream.reader import Reader, open_reader
+from bridge.stream.losses import LossWatch
+from bridge.stream.reader import open_reader
 from bridge.stream.topic import Kafka
 
 _FINISH_BATCH_WITHIN = 10
@@ -35,8 +33,6 @@ class Worker:
         self.metrics = Metrics(intake, self._patiently)
         self._started = False
         self._writing = asyncio.Lock()
-        self._reported: set[str] = set()
-        self._reading = asyncio.Lock()
 
     def troubles(self) -> list[str]:
         """Why the worker is not doing its job right now."""
@@ -52,13 +48,11 @@ class Worker:
                 await reader.partitions()
                 await announce(self._bridge, "worker")
                 app = build_app(self._kafka, self._group, self._session_timeout, Path(datadir), self._write)
-                await self._supervise(app, reader, stop)
+                await self._supervise(app, LossWatch(self._bridge, reader, self._group), stop)
         log.info("stopped")
 
-    async def _supervise(self, app: Any, reader: Reader, stop: asyncio.Event) -> None:
-        tasks = [
-            asyncio.create_task(work) for work in (self._consume(app, reader), self._keep_time(reader), stop.wait())
-        ]
+    async def _supervise(self, app: Any, watch: LossWatch, stop: asyncio.Event) -> None:
+        tasks = [asyncio.create_task(work) for work in (self._consume(app, watch), self._keep_time(watch), stop.wait())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
@@ -71,9 +65,9 @@ class Worker:
                 task.cancel()
             await app.stop()
 
-    async def _consume(self, app: Any, reader: Reader) -> None:
+    async def _consume(self, app: Any, watch: LossWatch) -> None:
         # Before the first commit, which would hide any loss.
-        await self._patiently(lambda: self._backlog(reader))
+        await self._patiently(watch.backlog)
         log.info("started", store=self._bridge.store.label, topic=self._kafka.topic, group=self._group)
         await app.start()
         self._started = True
@@ -88,9 +82,9 @@ class Worker:
             with self.metrics.write_seconds.time():
                 await self._patiently(lambda: self._intake.store(observations))
 
-    async def _keep_time(self, reader: Reader) -> None:
+    async def _keep_time(self, watch: LossWatch) -> None:
         while True:
-            behind = await self._patiently(lambda: self._sweep(reader))
+            behind = await self._patiently(lambda: self._sweep(watch))
             # The store counts as stale until the sweep after a backlog, so that one should not wait.
             for _ in range(SWEEP_EVERY // 2):
                 read = self._intake.tally.read
@@ -98,10 +92,10 @@ class Worker:
                 if behind and read == self._intake.tally.read and not self._writing.locked():
                     break
 
-    async def _sweep(self, reader: Reader) -> bool:
+    async def _sweep(self, watch: LossWatch) -> bool:
         """Sweeps no further than the oldest record that the group has yet to write, which may keep an alarm alive."""
         now = self._bridge.now()
-        backlog = await self._backlog(reader)
+        backlog = await watch.backlog()
         self.metrics.set_lag({part.partition: part.lag for part in backlog})
         until = min([now, *(self._time_of(part.oldest) for part in backlog if part.oldest)])
         await sweep(self._bridge, until)
@@ -114,17 +108,6 @@ class Worker:
         with suppress(Unreadable):
             return min(stamped, self._intake.mapper.read(message.content, message.timestamp).time)
         return stamped
-
-    async def _backlog(self, reader: Reader) -> list[Backlog]:
-        async with self._reading:
-            backlog = await read_backlog(reader, self._group)
-        for part in backlog:
-            if (name := part.lost) and name not in self._reported:
-                log.error("Kafka deleted records before they were read", lost=name)
-                now = self._bridge.now()
-                await self._bridge.store.write([note(Topic.LOST, name, now, now, keep=30 * DAY)])
-                self._reported.add(name)
-        return backlog
 
 
 def _exit_after(seconds: float, code: int) -> None:

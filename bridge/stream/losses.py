@@ -1,0 +1,38 @@
+"""Notices records that Kafka deleted before the group had read them."""
+
+import asyncio
+
+from bridge.app.context import Bridge
+from bridge.app.logs import log
+from bridge.app.notes import Topic, note, read_notes
+from bridge.core.periods import DAY
+from bridge.stream.backlog import Backlog, read_backlog
+from bridge.stream.reader import Reader
+
+
+class LossWatch:
+    """Keeps a copy of the group's offsets in the store.
+
+    Kafka forgets a stopped group's offsets after a week, so they are gone before the records that it left unread.
+    """
+
+    def __init__(self, bridge: Bridge, reader: Reader, group: str) -> None:
+        self._bridge, self._reader, self._group = bridge, reader, group
+        self._prefix = f"{group}/{reader.kafka.topic}/"
+        self._reported: set[str] = set()
+        self._turn = asyncio.Lock()
+
+    async def backlog(self) -> list[Backlog]:
+        store, prefix = self._bridge.store, self._prefix
+        async with self._turn:
+            noted = await read_notes(store, Topic.OFFSET)
+            copy = {int(name.removeprefix(prefix)): int(noted[name]) for name in noted if name.startswith(prefix)}
+            backlog, now = await read_backlog(self._reader, self._group, copy), self._bridge.clock()
+            for part in backlog:
+                if (name := part.lost) and name not in self._reported:
+                    log.error("Kafka deleted records before they were read", lost=name)
+                    await store.write([note(Topic.LOST, name, int(now), now, keep=30 * DAY)])
+                    self._reported.add(name)
+            moved = (part for part in backlog if part.start != copy.get(part.partition))
+            await store.write([note(Topic.OFFSET, f"{prefix}{part.partition}", part.start, now) for part in moved])
+        return backlog
