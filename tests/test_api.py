@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 import subprocess
@@ -9,7 +10,7 @@ import pytest
 
 from bridge.app.rejects import list_rejects
 from bridge.core import tables
-from bridge.core.errors import Unavailable
+from bridge.core.errors import BridgeError, Unavailable
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from tests.support.program import eventually, lines
@@ -22,6 +23,10 @@ FORM = {key: json.dumps(value) if isinstance(value, dict) else value for key, va
 
 async def unavailable(*_):
     raise Unavailable("away")
+
+
+async def forbidden(*_):
+    raise BridgeError("refused the request")
 
 
 @pytest.mark.parametrize(
@@ -55,14 +60,35 @@ async def test_an_unreadable_alert_is_named_and_kept_and_its_neighbours_land(bri
     assert len((await client.get("/api/v1/active")).json()) == 1
 
 
-async def test_the_store_stands_in_for_kafka_and_with_neither_the_answer_is_503(bridge, monkeypatch):
-    client = client_for(bridge, publish=unavailable)
+@pytest.mark.parametrize("failure", [unavailable, forbidden])
+async def test_the_store_stands_in_for_kafka_and_with_neither_the_answer_is_503(bridge, monkeypatch, failure):
+    client = client_for(bridge, publish=failure)
     assert (await client.post("/api/v1/alerts", json=ALERT)).status_code == 200
     assert len(await rows(bridge, tables.ACTIVE_ALARMS)) == 1
     for method in ("write", "read"):
-        monkeypatch.setattr(bridge.store, method, unavailable)
+        monkeypatch.setattr(bridge.store, method, failure)
     assert (await client.post("/api/v1/alerts", json=alerts.api(NOW, "OFFLINE", "other"))).status_code == 503
     assert (await client.get("/api/v1/active")).status_code == 503
+    assert "alarm_bridge_refused_total 1.0" in (await client.get("/metrics")).text
+
+
+async def test_a_request_that_fails_leaves_the_rejects_of_another_alone(bridge, monkeypatch):
+    entered, released = asyncio.Event(), asyncio.Event()
+
+    async def slow_for_alerts(accepted):
+        if accepted:
+            entered.set()
+            await released.wait()
+
+    client = client_for(bridge, publish=slow_for_alerts)
+    waiting = asyncio.create_task(client.post("/api/v1/alerts", json=[ALERT, {}]))
+    await entered.wait()
+    with monkeypatch.context() as outage:
+        outage.setattr(bridge.store, "write", unavailable)
+        assert (await client.post("/api/v1/alerts", content=b"oops")).status_code == 503
+    released.set()
+    assert (await waiting).status_code == 422
+    assert [reject.cause for reject in await list_rejects(bridge.store)] == ["the message has no message_type"]
 
 
 @pytest.mark.parametrize("listing", ["active", "incidents", "history"])

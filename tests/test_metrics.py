@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from bridge.samples import alerts
 from tests.support.program import eventually
 from tests.support.servers import free_ports
-from tests.support.serving import TOKENS, bearer, client_for
+from tests.support.serving import TOKENS, bearer, client_for, serving
 from tests.support.stores import NOW
 
 RULES = Path(__file__).parents[1] / "docs/prometheus-rules.yml"
@@ -46,3 +47,12 @@ async def test_the_servers_metrics_need_a_token_and_its_probes_do_not(bridge):
     await client.post("/api/v1/alerts", content=b"oops", headers=bearer("intake"))
     assert [(await client.get(path)).status_code for path in ("/metrics", "/healthz", "/readyz")] == [401, 200, 200]
     assert samples((await client.get("/metrics", headers=bearer("read"))).text)["alarm_bridge_rejects_total",] == 1
+
+
+def test_the_server_reports_the_lag_that_no_worker_is_reading(deployment):
+    deployment.run("init", "--partitions", "1")
+    deployment.send([b"one", b"two"])
+    with serving(deployment.run) as server:
+        eventually(lambda: samples(httpx.get(f"{server.url}/metrics").text).get(("alarm_bridge_lag", "0")) == 2, 20)
+        assert server.stop() == 0
+        assert [json.loads(line)["event"] for line in server.log.splitlines()] == ["serving", "stopped"]

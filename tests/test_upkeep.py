@@ -6,10 +6,12 @@ import time
 from hypothesis import given, settings
 
 from bridge.app import registry
+from bridge.app.status import read_status
 from bridge.app.sweeper import announce, sweep
 from bridge.core import tables
-from bridge.core.periods import HOUR
+from bridge.core.periods import DAY, HOUR
 from bridge.core.rows import Change
+from bridge.mapping.files import Message
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from tests.support.deployment import shuffled_twice, steady_night
@@ -155,6 +157,19 @@ def test_status_names_what_the_admin_should_mend(run):
     assert found["unknown_reasons"] == ["BATCH_PROCESS_ALARM VDM_BATCH_NOVEL"]
     assert (found["open_alarms"]["Major"], found["open_alarms"]["Minor"]) == (5, 1)
     assert "wrong time zone" in run("status").stdout
+
+
+async def test_a_long_run_of_good_alerts_does_not_hide_a_new_wrong_zone(bridge):
+    bridge.clock = lambda: NOW - 2 * DAY
+    intake = await feed(bridge, [alerts.batch(NOW - 2 * DAY, "ERROR", f"task_{n}") for n in range(50)])
+    bridge.clock = lambda: NOW - 2 * DAY + 2 * HOUR
+    await intake.save_status()
+    bridge.clock = lambda: NOW
+    for n in range(5):
+        early = alerts.batch(NOW, "ERROR", f"task_{n}") | {"received_at": NOW - 8 * HOUR}
+        intake.take(Message(lines([early]).encode(), "test"))
+    await intake.save_status()
+    assert (await read_status(bridge, None))["clock"] == {"skewed": 5, "wrong_zone_hours": 8}
 
 
 def test_a_store_whose_worker_has_stopped_is_stale(run, sqlite_url):

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import orjson
 
@@ -53,7 +54,9 @@ class Intake:
         self._rejects: list[Change] = []
         self._reject_bytes = 0
         self._gaps: Counter[str] = Counter()
-        self._skewed = 0
+        self._skewed, self._counting_since = 0, bridge.now()
+        # Once the recipient's details are gone, as on our own topic, copies are the same byte for byte.
+        self._read_recent = lru_cache(_RECENT_ALERTS // 10)(mapper.read)
         self._recent: dict[bytes, list[Observation]] = {}
 
     def take(self, message: Message) -> list[Observation]:
@@ -67,7 +70,8 @@ class Intake:
         """Like `take`, but raises `Unreadable` once the message is set aside."""
         self.tally.read += 1
         try:
-            timed = self.mapper.read(message.content, message.timestamp, self._last_resort)
+            read = self._read_recent if len(message.content) < _RECENT_BYTES else self.mapper.read
+            timed = read(message.content, message.timestamp, self._last_resort)
             check_range(timed, self.bridge.now(), self.bridge.profile.retention)
             observations = self._observe(timed)
         except Unreadable as cause:
@@ -112,13 +116,14 @@ class Intake:
         return self._reject_bytes > 4_000_000
 
     async def save_rejects(self) -> None:
-        saving = self._rejects.copy()
-        await self.bridge.store.write(saving)
-        saved = set(map(id, saving))
-        self._rejects, self._reject_bytes = [change for change in self._rejects if id(change) not in saved], 0
+        """After a failure they are still held. Callers that run side by side use `hand_over_rejects`."""
+        await self.bridge.store.write(self._rejects)
+        self.hand_over_rejects()
 
-    def forget_rejects(self) -> None:
-        self._rejects, self._reject_bytes = [], 0
+    def hand_over_rejects(self) -> list[Change]:
+        """The rejects so far, for the caller to write or drop."""
+        rejects, self._rejects, self._reject_bytes = self._rejects, [], 0
+        return rejects
 
     async def store(self, observations: list[Observation]) -> None:
         """Makes the observations, and every reject so far, durable."""
@@ -126,5 +131,9 @@ class Intake:
         await self.save_rejects()
 
     async def save_status(self) -> None:
-        status = orjson.dumps({"read": self.tally.read, "skewed": self._skewed, "gaps": self._gaps}).decode()
-        await self.bridge.store.write([note(Topic.WRITER, self._writer, status, time.time(), keep=DAY)])
+        """Each hour has a note of its own that lasts a day, so that good months cannot hide a new fault."""
+        now, status = self.bridge.clock(), orjson.dumps({"skewed": self._skewed, "gaps": self._gaps}).decode()
+        change = note(Topic.WRITER, f"{self._writer} from {self._counting_since}", status, now, keep=DAY)
+        if now - self._counting_since > HOUR:
+            self._skewed, self._gaps, self._counting_since = 0, Counter(), int(now)
+        await self.bridge.store.write([change])

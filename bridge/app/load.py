@@ -29,7 +29,7 @@ class Load:
 
     async def _save_rejects(self) -> None:
         if self.dry_run:
-            self.intake.forget_rejects()
+            self.intake.hand_over_rejects()
         else:
             await self.patiently(self.intake.save_rejects)
 

@@ -20,7 +20,7 @@ async def redrive(intake: Intake, progress: Progress) -> None:
                 readable.append(reject)
                 for observation in observations:
                     load.spool.add(observation)
-            intake.forget_rejects()
+            intake.hand_over_rejects()
         await load.finish(progress)
     await store.write([reject.change(stamp=time.time_ns() // 1000, delete=True) for reject in readable])
     await sweep_unless_worker(intake.bridge)

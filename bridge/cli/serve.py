@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from bridge.app.intake import Intake
+from bridge.app.logs import log
 from bridge.cli import mappers, wiring
 from bridge.cli.feed import log_reject
 from bridge.cli.settings import ServeSettings
 from bridge.cli.terminal import remark
-from bridge.core.errors import UsageError
+from bridge.core.errors import Unavailable, UsageError
 
 Port = Annotated[int, typer.Option(min=0, max=65_535, envvar="BRIDGE_PORT", help="The port to listen on.")]
 
@@ -43,9 +44,13 @@ async def serve(
         intake = Intake(bridge, await mappers.mapper_for(bridge, settings), "serve", log_reject)
         service = Service(intake, getpass.getuser(), allowed, partitions=wiring.partitions_of(settings, bridge))
         if kafka:
-            from bridge.stream.producer import open_producer, outgoing
+            from bridge.stream.producer import Producer, outgoing
 
-            producer = await stack.enter_async_context(open_producer(kafka))
+            producer = Producer(kafka, stack)
+            try:
+                await producer.connect()
+            except Unavailable as outage:
+                log.warning("alerts go straight to the store", cause=str(outage))
 
             async def publish(accepted: Accepted) -> None:
                 await producer.send([outgoing(*each) for each in accepted])

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime
 from typing import Any
 
@@ -32,19 +32,33 @@ def outgoing(timed: Timed, observations: list[Observation]) -> Outgoing:
 
 
 class Producer:
-    def __init__(self, kafka: Kafka, client: Any) -> None:
-        self._kafka, self._client = kafka, client
+    """Connects when first needed, so that a server can start while Kafka is away. `closing` ends the connection."""
+
+    def __init__(self, kafka: Kafka, closing: AsyncExitStack) -> None:
+        self._kafka, self._closing = kafka, closing
+        self._client: Any = None
+        self._connecting = asyncio.Lock()
+
+    async def connect(self) -> None:
+        async with self._connecting:
+            if self._client is None:
+                async with open_reader(self._kafka) as reader:
+                    await reader.partitions()
+                client = AIOKafkaProducer(
+                    **self._kafka.options(), acks="all", max_request_size=MAX_RECORD_BYTES, max_batch_size=256_000
+                )
+                self._client = await self._closing.enter_async_context(self._kafka.started(client))
 
     async def send(self, records: Iterable[Outgoing]) -> None:
         """Returns once Kafka holds them all."""
+        await self.connect()
         async with self._kafka.answering():
             await asyncio.gather(*[await self._client.send(self._kafka.topic, value, key) for key, value in records])
 
 
 @asynccontextmanager
 async def open_producer(kafka: Kafka) -> AsyncIterator[Producer]:
-    async with open_reader(kafka) as reader:
-        await reader.partitions()
-    client = AIOKafkaProducer(**kafka.options(), acks="all", max_request_size=MAX_RECORD_BYTES, max_batch_size=256_000)
-    async with kafka.started(client):
-        yield Producer(kafka, client)
+    async with AsyncExitStack() as closing:
+        producer = Producer(kafka, closing)
+        await producer.connect()
+        yield producer

@@ -25,7 +25,7 @@ from bridge.core.periods import DAY
 from bridge.mapping.envelope import MAX_BYTES
 from bridge.mapping.files import Message
 
-# Room for an alert of 1 MiB after its numbers have been quoted and its arrival stamped.
+# Above our own limit, so that a relay's oversized alert becomes a reject that someone can see.
 MAX_RECORD_BYTES = 4 * MAX_BYTES
 _ANSWER_WITHIN = 10
 

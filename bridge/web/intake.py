@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 
 from bridge.app.logs import log
-from bridge.core.errors import Unavailable
+from bridge.core.errors import BridgeError
 from bridge.mapping.envelope import Unreadable, parse
 from bridge.mapping.files import Message
 from bridge.web.auth import needs
@@ -52,14 +52,16 @@ async def take_alerts(request: Request, service: Serving) -> JSONResponse:
             accepted.append(intake.accept(Message(content, f"http {service.views.time(now)} #{position}", now)))
         except Unreadable as cause:
             rejected.append({"position": position, "cause": str(cause)})
+    rejects, unkept = intake.hand_over_rejects(), len(contents)
     try:
         with service.metrics.write_seconds.time():
             await _keep(service, accepted)
-        if rejected:
-            await intake.save_rejects()
-    except Unavailable:
-        service.metrics.refused.inc(len(contents))
-        intake.forget_rejects()  # The sender hears 503, and still has them.
+        if rejects:
+            unkept = len(rejects)
+            await service.bridge.store.write(rejects)
+    except BridgeError as error:
+        service.metrics.refused.inc(unkept)
+        log.error("refused", alerts=unkept, cause=str(error))
         raise
     detail = {"detail": f"Rejected: {rejected[0]['cause']}"} if rejected else {}
     return JSONResponse({"accepted": len(accepted), "rejected": rejected} | detail, 422 if rejected else 200)
@@ -70,9 +72,9 @@ async def _keep(service: Service, accepted: Accepted) -> None:
     if service.publish and time.monotonic() > service.kafka_rests_until:
         try:
             return await asyncio.wait_for(service.publish(accepted), _KAFKA_WITHIN)
-        except (Unavailable, TimeoutError):
+        except (BridgeError, TimeoutError) as error:
             service.kafka_rests_until = time.monotonic() + _KAFKA_REST
-            log.warning("Kafka is not answering; alerts go straight to the store")
+            log.warning("alerts go straight to the store", cause=str(error) or "Kafka is not answering")
         except Unreadable:
             pass  # It grew past the limit when it was stamped, so the worker would reject it.
     return await service.bridge.apply_alerts([each for _, observations in accepted for each in observations])

@@ -38,16 +38,9 @@ async def ready(service: Serving) -> Response:
 
 
 async def _troubles(service: Service) -> list[str]:
-    checks = {"The store": service.board.refresh_freshness()} | (
-        {"Kafka": _read_lag(service)} if service.partitions else {}
-    )
+    checks = {"The store": service.board.refresh_freshness(), "Kafka": service.read_lag()}
     answers = await asyncio.gather(*map(_answers, checks.values()))
     return [f"{name} is not answering" for name, answered in zip(checks, answers, strict=True) if not answered]
-
-
-async def _read_lag(service: Service) -> None:
-    assert service.partitions
-    service.metrics.set_lag({each["partition"]: each["lag"] for each in await service.partitions()})
 
 
 async def _answers(check: Awaitable[None]) -> bool:

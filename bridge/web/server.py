@@ -1,10 +1,10 @@
-"""Runs the HTTP server, and beside it the clock sweep."""
+"""Runs the HTTP server, and beside it the clock sweep and the reading of Kafka's lag."""
 
 import asyncio
 import signal
 import socket
 from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import uvicorn
@@ -15,6 +15,8 @@ from bridge.core.errors import BridgeError, UsageError
 from bridge.web.app import create_app
 from bridge.web.guard import is_loopback
 from bridge.web.service import Service
+
+_LAG_EVERY = 30
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -56,13 +58,15 @@ async def serve(service: Service, listener: socket.socket, *beside: Coroutine[An
         create_app(service), log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=10
     )
     log.info("serving", url=url_of(listener), store=service.bridge.store.label)
-    tasks = [asyncio.create_task(work) for work in (_Server(config).serve([listener]), _keep_time(service), *beside)]
+    jobs = (_Server(config).serve([listener]), _keep_time(service), _watch_lag(service), *beside)
+    tasks = [asyncio.create_task(job) for job in jobs]
     done, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     for task in running:
         task.cancel()
     await asyncio.gather(*running, return_exceptions=True)
     for task in done:
         task.result()
+    log.info("stopped")
 
 
 async def _keep_time(service: Service) -> None:
@@ -71,9 +75,18 @@ async def _keep_time(service: Service) -> None:
         await service.patiently(lambda: _sweep(service))
 
 
+async def _watch_lag(service: Service) -> None:
+    """A worker that is down cannot report the lag that it leaves."""
+    while True:
+        with suppress(BridgeError):
+            await service.read_lag()
+        await asyncio.sleep(_LAG_EVERY)
+
+
 async def _sweep(service: Service) -> None:
-    # With Kafka, alerts wait there for a worker. Sweeping here would make a store that has none look fresh.
+    # With Kafka, alerts wait there for a worker. Sweeping here would make a store that has none look fresh,
+    # and the worker counts their clock skew.
     if service.publish is None:
         await sweep_unless_worker(service.bridge)
-    await service.intake.save_status()
+        await service.intake.save_status()
     await service.metrics.read_store()

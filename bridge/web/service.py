@@ -55,6 +55,10 @@ class Service:
     def views(self) -> Views:
         return Views(self.bridge.profile.zone)
 
+    async def read_lag(self) -> None:
+        if self.partitions:
+            self.metrics.set_lag({each["partition"]: each["lag"] for each in await self.partitions()})
+
 
 def status_of(error: BridgeError) -> int:
     return 400 if isinstance(error, UsageError) else 404 if isinstance(error, NotFound) else 503

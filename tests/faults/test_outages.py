@@ -1,6 +1,7 @@
 """Servers that die. These tests start their own, so that they can kill them."""
 
 import time
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -34,6 +35,7 @@ def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
         serving(run) as server,
         run.running("worker", "--metrics-port", port) as stays,
         run.running("worker") as leaves,
+        ExitStack() as later,
     ):
         deployment.send(arriving[:100])
         deployment.wait_until_read(stays, leaves)
@@ -57,6 +59,10 @@ def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
                 time.sleep(2)
                 committed = deployment.committed()
                 deployment.send(arriving[101::2])
+            else:
+                # Runs until Kafka is back, to show that it then connects.
+                late = later.enter_context(serving(run))
+                httpx.post(f"{late.url}/api/v1/alerts", json=sent[-2], timeout=30).raise_for_status()
             assert leaves.stop() == 0
             if name == "Cassandra":
                 assert deployment.committed() == committed
@@ -64,6 +70,13 @@ def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
             servers[name].start()
         stays.wait_for_log("recovered")
         if name == "Kafka":
+
+            def reaches_kafka():
+                before = sum(part.end for part in deployment.backlog())
+                httpx.post(f"{late.url}/api/v1/alerts", json=sent[-2], timeout=30).raise_for_status()
+                return sum(part.end for part in deployment.backlog()) > before
+
+            eventually(reaches_kafka)
             deployment.send(arriving[101::2])
         deployment.wait_until_read(stays)
         deployment.assert_tables_match(sent)
