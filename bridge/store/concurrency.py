@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 
 # The driver blocks when it runs out of stream ids, and a full socket fails the request.
-IN_FLIGHT = 64
+IN_FLIGHT = 128
 
 
 async def together(work: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
