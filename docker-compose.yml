@@ -66,7 +66,7 @@ services:
 
   worker:
     <<: *bridge
-    command: [worker, --metrics-port, "9108"]
+    command: [worker, --metrics-host, 0.0.0.0, --metrics-port, "9108"]
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:9108/readyz')"]
       start_period: 30s

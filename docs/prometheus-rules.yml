@@ -36,7 +36,10 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "Messages cannot be read. Run `alarm-bridge rejects list`."}
       - alert: AlarmBridgeHearsNothing
-        expr: time() - max(alarm_bridge_newest_alert_timestamp_seconds) > 26 * 3600
+        # A store that has never had an alert reports 0, and is given a day from the bridge's start.
+        expr: >-
+          time() - (max(alarm_bridge_newest_alert_timestamp_seconds) > 0
+          or min(process_start_time_seconds{job="alarm-bridge"})) > 26 * 3600
         for: 10m
         labels: {severity: warning}
         annotations: {summary: "No alert, not even a finish, for over a day. Check Dataphin's message channel."}

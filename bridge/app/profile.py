@@ -14,6 +14,7 @@ from bridge.core.tables import FORMAT_VERSION
 from bridge.store.base import Store
 
 REBUILD = "To change it, rebuild: `export` this store, `init` a new one, and `ingest` the export there."
+_START_AGAIN = "To change it, `init` a new store and `backfill` or `ingest` the alerts: an export keeps its times."
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ async def load_profile(store: Store, given: dict[str, Any]) -> Profile:
     for name, value in given.items():
         if (own := asdict(profile)[name]) != value:
             was, now = (spell_period(own), spell_period(value)) if name == "retention" else (own, value)
-            raise BridgeError(f"{store.label} has the {name.replace('_', ' ')} {was}, not {now}. {REBUILD}")
+            advice = _START_AGAIN if name == "timezone" else REBUILD
+            raise BridgeError(f"{store.label} has the {name.replace('_', ' ')} {was}, not {now}. {advice}")
     return profile
 
 
