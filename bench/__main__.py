@@ -69,7 +69,12 @@ def scale(ours, _):
             publish(deployment, records_of(sorted(islice(alerts, NIGHT), key=lambda alert: alert["received_at"])))
 
     with ours.deployment() as source:
-        add_nights(source, 10)
+        add_nights(source, 1)  # Timed again here, because the machine's speed drifts between the parts.
+        with ours.deployment(source) as deployment:
+            yield "backfill, one night", ours.backfill(deployment, NIGHT)
+        with ours.deployment(source) as deployment:
+            yield "worker, one night", ours.drain(deployment, NIGHT)
+        add_nights(source, 9)
         with ours.deployment(source) as deployment:
             yield "worker, ten nights", ours.drain(deployment, 10 * NIGHT)
             add_nights(source, 1)
