@@ -35,6 +35,10 @@ groups:
         expr: increase(alarm_bridge_rejects_total[15m]) > 0
         labels: {severity: warning}
         annotations: {summary: "Messages cannot be read. Run `alarm-bridge rejects list`."}
+      - alert: AlarmBridgeTurningAway
+        expr: increase(alarm_bridge_turned_away_total[15m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "The intake answered {{ $labels.status }}. Check the token in Dataphin's message channel."}
       - alert: AlarmBridgeHearsNothing
         # A store that has never had an alert reports 0, and is given a day from the bridge's start.
         expr: >-

@@ -49,6 +49,16 @@ async def test_the_servers_metrics_need_a_token_and_its_probes_do_not(bridge):
     assert samples((await client.get("/metrics", headers=bearer("read"))).text)["alarm_bridge_rejects_total",] == 1
 
 
+async def test_alerts_that_the_intake_turns_away_are_counted(bridge):
+    client, alert = client_for(bridge, TOKENS), alerts.batch(NOW, "ERROR", "orders")
+    for body, role in [(alert, "intake"), (alert, "read"), ([{}] * 1_001, "intake"), ("x" * 2**20, "intake")]:
+        await client.post("/api/v1/alerts", json=body, headers=bearer(role))
+    await client.post("/api/v1/alerts", json=alert)
+    await client.get("/api/v1/active")
+    found = samples((await client.get("/metrics", headers=bearer("read"))).text)
+    assert [found["alarm_bridge_turned_away_total", status] for status in ("400", "401", "403", "413")] == [0, 1, 1, 2]
+
+
 def test_the_server_reports_the_lag_that_no_worker_is_reading(deployment):
     deployment.run("init", "--partitions", "1")
     deployment.send([b"one", b"two"])

@@ -28,6 +28,11 @@ class Metrics(Collector):
             "alarm_bridge_write_seconds", "Time to make a batch durable", buckets=buckets, registry=registry
         )
         self.refused = Counter("alarm_bridge_refused", "Alerts that the intake answered with 503", registry=registry)
+        turned_away = Counter(
+            "alarm_bridge_turned_away", "Requests that the intake did not read", ["status"], registry=registry
+        )
+        # Each starts at 0, or Prometheus would not see the first as an increase.
+        self._turned_away = {status: turned_away.labels(status) for status in (400, 401, 403, 413)}
         self._lag = Gauge(
             "alarm_bridge_lag", "Records that the group has yet to commit", ["partition"], registry=registry
         )
@@ -39,6 +44,11 @@ class Metrics(Collector):
         self._lost = Gauge(
             "alarm_bridge_lost_ranges", "Ranges that Kafka deleted unread, in 30 days", registry=registry
         )
+
+    def count_intake_answer(self, status: int) -> None:
+        """Anyone who can reach the port can cause these, so they are counted and not logged."""
+        if status in self._turned_away:
+            self._turned_away[status].inc()
 
     def set_lag(self, lag: dict[int, int]) -> None:
         for partition, records in lag.items():

@@ -35,7 +35,7 @@ def create_app(service: Service) -> FastAPI:
         exception_handlers={BridgeError: _failed, RequestValidationError: _invalid, ClientDisconnect: _gone},
     )
     app.state.service = service
-    app.add_middleware(Guard, has_tokens=bool(service.tokens))
+    app.add_middleware(Guard, has_tokens=bool(service.tokens), on_intake_answer=service.metrics.count_intake_answer)
     for router in (intake.router, api.queries, api.actions, probes.router, console.router, sign_in.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

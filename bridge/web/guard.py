@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Callable
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
@@ -28,8 +29,8 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, *, has_tokens: bool) -> None:
-        self._app, self._has_tokens = app, has_tokens
+    def __init__(self, app: ASGIApp, *, has_tokens: bool, on_intake_answer: Callable[[int], None]) -> None:
+        self._app, self._has_tokens, self._on_intake_answer = app, has_tokens, on_intake_answer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -49,6 +50,8 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
                 headers.setdefault("Cache-Control", "no-cache" if "etag" in headers else "no-store")
+                if scope["path"] == "/api/v1/alerts":
+                    self._on_intake_answer(message["status"])
             await send(message)
 
         return await (self._refusal(scope) or self._app)(scope, receive_within_limit, send_with_headers)
