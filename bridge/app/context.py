@@ -43,10 +43,14 @@ class Bridge:
         await self.applier.apply(by_alarm(observations))
 
 
+def alarm_key(observation: Observation) -> str:
+    """The key of the alarm that an alert is about. Its entities must have their ids."""
+    assert observation.report
+    return observation.report.about.address.key
+
+
 def by_alarm(observations: Iterable[Observation]) -> dict[str, list[Observation]]:
-    """Groups observations whose entities have their ids."""
     groups = defaultdict(list)
     for observation in observations:
-        assert observation.report
-        groups[observation.report.about.address.key].append(observation)
+        groups[alarm_key(observation)].append(observation)
     return groups

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from bridge.app.context import alarm_key
 from bridge.app.intake import Intake
 from bridge.app.patience import Patience
 from bridge.app.progress import Progress
@@ -53,9 +54,7 @@ class Load:
         await self._bridge.registry.number((named or own for own, named in batch), claim=not self.dry_run)
         groups = defaultdict(list)
         for own, named in batch:
-            report = (named or own).report
-            assert report
-            groups[report.about.address.key].append(own)
+            groups[alarm_key(named or own)].append(own)
         return groups
 
 
