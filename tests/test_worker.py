@@ -1,8 +1,10 @@
 """The worker, on real servers."""
 
 import asyncio
+import gc
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.consumer.fetcher import PartitionRecords
 
 from bridge.app.rejects import list_rejects
 from bridge.core import tables
@@ -77,6 +79,17 @@ def test_a_write_that_fails_for_good_stops_the_worker_and_commits_nothing(deploy
     with deployment.run.running("worker") as worker:
         deployment.wait_until_read(worker)
     deployment.assert_tables_match([alerts.batch(NOW, "ERROR", "orders")])
+
+
+def test_watching_a_backlog_piles_up_no_fetches(deployment):
+    deployment.run("init", "--partitions", "1")
+    deployment.send([b"one", b"two"])
+    gc.disable()
+    try:
+        assert [deployment.backlog()[0].lag for _ in range(5)] == [2] * 5
+        assert sum(isinstance(each, PartitionRecords) for each in gc.get_objects()) <= 1
+    finally:
+        gc.enable()
 
 
 def test_a_missing_keyspace_or_topic_says_what_to_do(deployment):

@@ -1,5 +1,6 @@
 """What a group has yet to read."""
 
+import gc
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -35,6 +36,9 @@ async def read_backlog(reader: Reader, group: str, remembered: Offsets | None = 
         lost = f"{reader.kafka.topic}/{partition}@{reached}-{start - 1}" if reached < start else None
         # With no record left, the offsets up to the end are only transaction markers.
         backlog.append(Backlog(partition, done, start, stop, stop - start if oldest else 0, oldest, lost))
+    if any(part.oldest for part in backlog):
+        # aiokafka leaves each half-read fetch, of up to 1 MiB, in a cycle, and the collector seldom runs by itself.
+        gc.collect()
     return backlog
 
 
