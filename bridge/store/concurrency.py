@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 
-# The driver blocks when it runs out of stream ids, and a full socket fails the request.
+# The driver blocks when it runs out of stream ids, and holds each request in memory until it is answered.
 IN_FLIGHT = 128
 
 

@@ -36,6 +36,9 @@ _TRANSIENT = (NoHostAvailable, OperationTimedOut, Timeout, TooFewReplicas, Coord
 class Connection(DefaultConnection):  # type: ignore[misc]
     # The driver's 4 KiB cut a request into many system calls, and its thread queues for the interpreter after each.
     in_buffer_size = out_buffer_size = 256 * 1024
+    # While the socket is full the driver would fail requests, and never give their stream ids back. They can queue
+    # instead, since IN_FLIGHT bounds them.
+    _socket_writable = property(lambda _: True, lambda *_: None)
 
 
 @dataclass

@@ -1,17 +1,22 @@
-"""Servers that die. These tests start their own, so that they can kill them."""
+"""Servers that die or pause. These tests start their own, so that they can kill them."""
 
+import asyncio
+import signal
+import threading
 import time
 from contextlib import ExitStack
 
 import httpx
 import pytest
 
+from bridge.core.rows import Change
+from bridge.core.tables import NOTES
 from tests.support.deployment import Deployment, shuffled_twice, steady_night
 from tests.support.program import eventually
 from tests.support.servers import Cassandra, Kafka, free_ports
 from tests.support.serving import serving
 from tests.support.soak import SEED, sized
-from tests.support.stores import fresh_name
+from tests.support.stores import fresh_name, opened, rows
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +88,21 @@ def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
         eventually(lambda: probe("readyz").status_code == 200)
         eventually(lambda: httpx.get(f"{server.url}/readyz", timeout=30).status_code == 200)
         assert "alarm_bridge_retries_total 0.0" not in probe("metrics").text
+
+
+async def test_a_pause_that_fills_the_socket_fails_no_write(servers):
+    cassandra = servers["Cassandra"]
+    changes = [Change(NOTES.row(f"topic {n}", "large", "x" * 100_000), 1) for n in range(300)]
+    async with opened(f"cassandra://{cassandra.address}/{fresh_name()}") as bridge:
+        await bridge.store.write(changes[:1])  # Prepares the statement.
+        cassandra.process.send_signal(signal.SIGSTOP)
+        resume = threading.Timer(2, cassandra.process.send_signal, [signal.SIGCONT])
+        resume.start()
+        try:
+            # The second write meets the socket that the first has filled.
+            first = asyncio.create_task(bridge.store.write(changes[:100]))
+            await asyncio.sleep(0.5)
+            await asyncio.gather(first, bridge.store.write(changes[100:]))
+        finally:
+            resume.join()
+        assert sum(row["name"] == "large" for row in await rows(bridge, NOTES)) == 300
