@@ -89,6 +89,7 @@ PARTS = {
     "disorder": disorder,
     "scale": scale,
     "queries": lambda ours, _: queries.measure(ours),
+    "global-key": lambda ours, _: queries.deepen_global_key(ours),
 }
 
 
@@ -98,9 +99,7 @@ def spread(values):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "parts", nargs="*", metavar="|".join(PARTS), help="by default all, which takes about an hour and a half"
-    )
+    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="by default all, which takes over an hour")
     parser.add_argument("--runs", type=int, default=3, help="for rates and live; the long parts run once")
     parser.add_argument("--peer-share", type=float, default=1, help="give Alerta a workload of this part of the size")
     parser.add_argument("--heap", default="8g", help="Cassandra's heap")

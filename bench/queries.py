@@ -15,6 +15,8 @@ from tests.support.serving import serving
 from tests.support.stores import NOW, feed
 
 OPEN = 25_000
+_COPIES_A_YEAR = 1_000_000 - OPEN - 2 * 150_000
+_OLD_MONTH = ("--since", "330d", "--until", "300d")
 
 
 def _milliseconds(work, runs=5):
@@ -48,7 +50,7 @@ def _time_queries(deployment):
 
 def _time_global_key(deployment):
     """A slice from deep in the partition, and a search that has to read a whole month of it."""
-    run, month = deployment.run, ("--since", "330d", "--until", "300d")
+    run, month = deployment.run, _OLD_MONTH
     assert len(run.json("history", *month, "--limit", 100)) == 100
     return {
         "`history`, 300 days ago": _milliseconds(lambda: run("history", *month)),
@@ -84,7 +86,7 @@ def _raise_and_clear(deployment, numbers):
     deployment.ask(write)
 
 
-def _fill_global_key(deployment, count):
+def _fill_global_key(deployment, numbers):
     """Copies of a real record, spread over the past year, written straight to the one partition."""
 
     async def write(bridge):
@@ -93,11 +95,11 @@ def _fill_global_key(deployment, count):
         real = dict(zip(tables.RECORD, values[own:], strict=True))
 
         def copy(number):
-            when = NOW - 3 * DAY - 45 * number
+            when = NOW - 3 * DAY - 45 * (number % _COPIES_A_YEAR)
             record = tuple((real | {"a": f"1_{number}", "ai": number, "at": when, "rt": when}).values())
             return tables.TIMETRACE.row(EVERYTHING, when, time_uuid(when, number), *values[3:own], record=record)
 
-        for first in range(0, count, 5_000):
+        for first in numbers[::5_000]:
             await bridge.store.write([Change(copy(number), 1) for number in range(first, first + 5_000)])
 
     deployment.ask(write)
@@ -112,7 +114,7 @@ def measure(ours):
         _raise_and_clear(deployment, range(15_000, 150_000))
         yield "ms, 25,000 open and 150,000 cleared", _time_queries(deployment)
 
-        _fill_global_key(deployment, 1_000_000 - OPEN - 2 * 150_000)
+        _fill_global_key(deployment, range(_COPIES_A_YEAR))
         yield "ms, and a million rows under the global key", _time_queries(deployment) | _time_global_key(deployment)
 
         finishes = [
@@ -121,3 +123,20 @@ def measure(ours):
         _feed(deployment, finishes)
         assert len(deployment.run.json("active")) == 1
         yield "ms, one open and 175,000 cleared", _time_lone_alarm(deployment)
+
+
+def deepen_global_key(ours):
+    """Nothing but the one partition, a million rows at a time."""
+    with ours.deployment() as deployment:
+        _feed(deployment, storm(1, NOW))
+        for million in range(4):
+            start = time.monotonic()
+            _fill_global_key(deployment, range(million * 10**6, (million + 1) * 10**6))
+            yield (
+                f"the global key, {million + 1} million rows",
+                {
+                    "rows written a second": round(10**6 / (time.monotonic() - start)),
+                    "`history` ms": _milliseconds(lambda: deployment.run("history")),
+                    "`history`, 300 days ago, ms": _milliseconds(lambda: deployment.run("history", *_OLD_MONTH)),
+                },
+            )
