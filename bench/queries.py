@@ -1,10 +1,13 @@
 """Query times with 25,000 alarms open, as the history behind them grows."""
 
 import time
+from functools import partial
 from statistics import median
 
 import httpx
 
+from bridge.app.load import OUTAGE_LIMIT
+from bridge.app.patience import Patience
 from bridge.core import tables
 from bridge.core.ids import shard_of, time_uuid
 from bridge.core.periods import DAY, HOUR
@@ -64,10 +67,15 @@ def _time_lone_alarm(deployment):
     return {"`active`": _milliseconds(lambda: deployment.run("active")), "API active, first call": over_http}
 
 
+async def _patiently(work, *arguments):
+    """Filling the store this fast can pause Cassandra past a write's timeout. Try again, as a backfill would."""
+    await Patience(OUTAGE_LIMIT)(partial(work, *arguments))
+
+
 def _feed(deployment, sent):
     async def write(bridge):
         for first in range(0, len(sent), 5_000):
-            await feed(bridge, sent[first : first + 5_000])
+            await _patiently(feed, bridge, sent[first : first + 5_000])
 
     deployment.ask(write)
 
@@ -79,9 +87,9 @@ def _raise_and_clear(deployment, numbers):
         for first in range(numbers.start, numbers.stop, 1_000):
             when, names = NOW - 2 * DAY + first // 4, [f"old_{n}" for n in range(first, first + 1_000)]
             steps = [(when, "ERROR"), (when + HOUR, "FINISH")]
-            await feed(bridge, [alerts.batch(at, reason, name) for name in names for at, reason in steps])
+            await _patiently(feed, bridge, [alerts.batch(at, reason, name) for name in names for at, reason in steps])
             cleared = [tables.OPEN_TREES.row(shard_of(name), name, name, NOW, "", "") for name in names]
-            await bridge.store.write([Change(row, 1, delete=True) for row in cleared])
+            await _patiently(bridge.store.write, [Change(row, 1, delete=True) for row in cleared])
 
     deployment.ask(write)
 
@@ -100,7 +108,7 @@ def _fill_global_key(deployment, numbers):
             return tables.TIMETRACE.row(EVERYTHING, when, time_uuid(when, number), *values[3:own], record=record)
 
         for first in numbers[::5_000]:
-            await bridge.store.write([Change(copy(number), 1) for number in range(first, first + 5_000)])
+            await _patiently(bridge.store.write, [Change(copy(number), 1) for number in range(first, first + 5_000)])
 
     deployment.ask(write)
 
