@@ -40,11 +40,13 @@ services:
     environment:
       MAX_HEAP_SIZE: 2G
     # With the default periodic sync, a power cut can lose writes whose offsets are already committed.
+    # With the default memtables, a burst of writes to the global timetrace key can fill the heap.
     entrypoint: [bash, -ec]
     command:
       - |
         sed -i -e '/^commitlog_sync_period:/d' \
           -e 's/^commitlog_sync: periodic/commitlog_sync: group\ncommitlog_sync_group_window: 2ms/' \
+          -e 's/^memtable_allocation_type: .*/memtable_allocation_type: offheap_objects/' \
           /etc/cassandra/cassandra.yaml
         exec docker-entrypoint.sh cassandra -f
     ports: ["127.0.0.1:9042:9042"]

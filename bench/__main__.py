@@ -89,7 +89,7 @@ PARTS = {
     "disorder": disorder,
     "scale": scale,
     "queries": lambda ours, _: queries.measure(ours),
-    "global-key": lambda ours, _: queries.deepen_global_key(ours),
+    "global-key": lambda ours, _: queries.deepen_global_key(ours.kafka),
 }
 
 
@@ -102,7 +102,7 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="by default all, which takes over an hour")
     parser.add_argument("--runs", type=int, default=3, help="for rates and live; the long parts run once")
     parser.add_argument("--peer-share", type=float, default=1, help="give Alerta a workload of this part of the size")
-    parser.add_argument("--heap", default="8g", help="Cassandra's heap")
+    parser.add_argument("--heap", default="8g", help="Cassandra's heap, except in global-key")
     arguments, results = parser.parse_args(), defaultdict(list)
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")

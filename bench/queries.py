@@ -6,6 +6,7 @@ from statistics import median
 
 import httpx
 
+from bench.ours import Ours
 from bridge.app.load import OUTAGE_LIMIT
 from bridge.app.patience import Patience
 from bridge.core import tables
@@ -14,6 +15,7 @@ from bridge.core.periods import DAY, HOUR
 from bridge.core.rows import EVERYTHING, Change
 from bridge.samples import alerts
 from bridge.samples.workloads import storm
+from tests.support.servers import Cassandra
 from tests.support.serving import serving
 from tests.support.stores import NOW, feed
 
@@ -133,9 +135,9 @@ def measure(ours):
         yield "ms, one open and 175,000 cleared", _time_lone_alarm(deployment)
 
 
-def deepen_global_key(ours):
-    """Nothing but the one partition, a million rows at a time."""
-    with ours.deployment() as deployment:
+def deepen_global_key(kafka):
+    """Nothing but the one partition, a million rows at a time, on a node with the heap and memtables of Compose's."""
+    with Cassandra(memtable_allocation_type="offheap_objects") as node, Ours(node, kafka).deployment() as deployment:
         _feed(deployment, storm(1, NOW))
         for million in range(4):
             start = time.monotonic()
