@@ -40,7 +40,7 @@ def write_rows(ours, groups):
 
 
 def _send(session, requests):
-    """Keeps _IN_FLIGHT requests under way. A failed one, as when the socket is full, is sent again."""
+    """Keeps _IN_FLIGHT requests under way. A failed one, as after a timeout, is sent again."""
     answers, in_flight = SimpleQueue(), 0
 
     def send(request):
