@@ -8,8 +8,8 @@ from bridge.core import tables
 from bridge.core.fold import fold
 from bridge.core.rows import Change, rows_of
 from bridge.core.tree import State
-from bridge.store import cql
-from bridge.store.batches import requests_for
+from bridge.store.cassandra import cql
+from bridge.store.cassandra.batches import requests_for
 
 _TABLES = (tables.ALARM, tables.ACTIVE_ALARMS, tables.TIMETRACE, tables.ELEMENT_DATA)
 _IN_FLIGHT = 128

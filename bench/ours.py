@@ -14,13 +14,13 @@ from cassandra.cluster import Cluster
 
 from bench import truth
 from bench.meter import Meter, memory_of
-from bridge.app.intake import Intake
-from bridge.app.sweeper import sweep
 from bridge.core.ids import entity_id
 from bridge.core.tables import ACTIVE_ALARMS
+from bridge.engine.sweep import sweep
+from bridge.ingest.intake import Intake
 from bridge.mapping.files import Message
 from bridge.samples.workloads import night, storm
-from bridge.store.session import Connection
+from bridge.store.cassandra.session import Connection
 from bridge.stream.producer import open_producer
 from bridge.stream.reader import open_reader
 from tests.support.deployment import Deployment

@@ -7,12 +7,12 @@ from statistics import median
 import httpx
 
 from bench.ours import Ours
-from bridge.app.load import OUTAGE_LIMIT
-from bridge.app.patience import Patience
 from bridge.core import tables
+from bridge.core.durations import DAY, HOUR
 from bridge.core.ids import shard_of, time_uuid
-from bridge.core.periods import DAY, HOUR
 from bridge.core.rows import EVERYTHING, Change
+from bridge.ingest.load import OUTAGE_LIMIT
+from bridge.runtime.retry import Patience
 from bridge.samples import alerts
 from bridge.samples.workloads import storm
 from tests.support.servers import Cassandra

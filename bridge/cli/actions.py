@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from bridge.app.actions import Order, act
-from bridge.app.filters import Filters
+from bridge.actions.act import Order, act
 from bridge.cli import wiring
 from bridge.cli.commands import FAILED, AsJson, Command, validated
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import complain, print_json, remark, say
 from bridge.core.model import Kind
+from bridge.query.filters import Filters
 
 _HELP = {
     Kind.ACK: ("Take ownership of alarms.", "Acknowledged"),

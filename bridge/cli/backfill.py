@@ -5,15 +5,15 @@ from typing import Annotated, Any
 
 import typer
 
-from bridge.app.intake import Intake
-from bridge.app.load import start_load
-from bridge.app.sweeper import sweep_unless_worker
 from bridge.cli import mappers, wiring
 from bridge.cli.commands import FAILED, AsJson
 from bridge.cli.inputs import RejectNotices, report_tally
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import progress, remark
 from bridge.core.errors import UsageError
+from bridge.engine.sweep import sweep_unless_worker
+from bridge.ingest.intake import Intake
+from bridge.ingest.load import start_load
 
 _OFFSET = re.compile(r"(?:([0-9]{1,9}):)?([0-9]{1,18})")
 

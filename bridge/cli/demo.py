@@ -15,16 +15,16 @@ from typing import Annotated
 import orjson
 import typer
 
-from bridge.app.intake import Intake
-from bridge.app.sweeper import sweep
-from bridge.app.trees import trees_at
-from bridge.app.views import Views
 from bridge.cli import mappers, wiring
 from bridge.cli.listings import print_alarms
 from bridge.cli.serve import Port
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import print_json, say
+from bridge.engine.sweep import sweep
+from bridge.ingest.intake import Intake
 from bridge.mapping.files import Message
+from bridge.query.summaries import trees_at
+from bridge.query.views import Views
 from bridge.samples.alerts import Json
 from bridge.samples.demo import demo_night, demo_sequel
 

@@ -4,16 +4,16 @@ from typing import Annotated
 
 import typer
 
-from bridge.app.elements import element_values, list_elements
-from bridge.app.trees import read_chain
-from bridge.app.trend import read_trend, share
-from bridge.app.views import View
 from bridge.cli.commands import AsJson
 from bridge.cli.queries import AsCsv, Everything, Limit, Root, asking, page_size, tell_extent
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import badge, clock, print_csv, print_json, print_table, remark, say
 from bridge.core.model import Severity
 from bridge.mapping.loader import load_mappings
+from bridge.query.elements import element_values, list_elements
+from bridge.query.summaries import read_chain
+from bridge.query.trend import read_trend, share
+from bridge.query.views import View
 
 _BARS = "▁▂▃▄▅▆▇█"
 _SHOWN = 60

@@ -6,18 +6,18 @@ from typing import Annotated
 
 import typer
 
-from bridge.app.backup import EXPORT_LINE, Restore
-from bridge.app.intake import Intake
-from bridge.app.load import start_load
-from bridge.app.logs import log
-from bridge.app.moments import parse_moment
-from bridge.app.sweeper import sweep_unless_worker
 from bridge.cli import mappers, wiring
 from bridge.cli.commands import SOME_REJECTED, AsJson
 from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in, report_tally
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import print_json, progress, say
+from bridge.engine.sweep import sweep_unless_worker
+from bridge.ingest.intake import Intake
+from bridge.ingest.load import start_load
 from bridge.mapping.envelope import Unreadable
+from bridge.query.user_times import parse_moment
+from bridge.runtime.logs import log
+from bridge.upkeep.export import EXPORT_LINE, Restore
 
 
 async def ingest(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:

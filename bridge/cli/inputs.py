@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
-from bridge.app.intake import Tally
-from bridge.app.progress import Progress
 from bridge.cli.commands import SOME_REJECTED
 from bridge.cli.terminal import print_json, remark, say
 from bridge.core.errors import BridgeError
+from bridge.ingest.intake import Tally
 from bridge.mapping.files import Message, read_messages
+from bridge.runtime.progress import Progress
 
 Files = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="JSON Lines, JSON or `kcat -J` output; - is standard input.")

@@ -3,13 +3,13 @@
 from rich.text import Text
 from rich.tree import Tree
 
-from bridge.app.context import Bridge
-from bridge.app.detail import Detail
-from bridge.app.sweeper import read_freshness
-from bridge.app.views import View, Views
 from bridge.cli.terminal import badge, cell, clock, complain, console, harmless, print_table, remark, say, spelled
-from bridge.core.incidents import Incident
-from bridge.core.periods import spell_period
+from bridge.core.correlation.incidents import Incident
+from bridge.core.durations import spell_period
+from bridge.engine.engine import Bridge
+from bridge.engine.sweep import read_freshness
+from bridge.query.alarm import Detail
+from bridge.query.views import View, Views
 
 _ALERTS_SHOWN = 20
 _MEMBERS_SHOWN = 20

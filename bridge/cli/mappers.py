@@ -2,12 +2,12 @@
 
 from zoneinfo import ZoneInfo
 
-from bridge.app.context import Bridge
-from bridge.app.profile import Profile, check_addressing
 from bridge.cli.settings import Settings
 from bridge.cli.wiring import is_embedded, open_bridge
+from bridge.engine.engine import Bridge
 from bridge.mapping.loader import load_mappings
 from bridge.mapping.mapper import Mapper
+from bridge.store.fixed_settings import Profile, check_addressing
 
 
 def lone_mapper(settings: Settings) -> Mapper:

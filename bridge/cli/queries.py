@@ -7,19 +7,19 @@ from typing import Annotated
 
 import typer
 
-from bridge.app import history as records
-from bridge.app.context import Bridge
-from bridge.app.correlation import incidents_at, touching
-from bridge.app.detail import read_detail
-from bridge.app.filters import Filters
-from bridge.app.report import ReportQuery, read_report
-from bridge.app.trees import trees_at
-from bridge.app.views import ALARM_FIELDS, RECORD_FIELDS, View, Views
 from bridge.cli import listings, wiring
 from bridge.cli.commands import AsJson
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import print_csv, print_json, remark, say, spelled, to_json
 from bridge.core.errors import UsageError
+from bridge.engine.engine import Bridge
+from bridge.query import history as records
+from bridge.query.alarm import read_detail
+from bridge.query.filters import Filters
+from bridge.query.incidents import incidents_at, touching
+from bridge.query.report import ReportQuery, read_report
+from bridge.query.summaries import trees_at
+from bridge.query.views import ALARM_FIELDS, RECORD_FIELDS, View, Views
 
 Root = Annotated[str, typer.Argument(metavar="ROOT", help="An alarm's root, as `active` lists it.")]
 At = Annotated[str | None, typer.Option(metavar="TIME", help="As it stood at a past moment: 1h, 03:00, or ISO.")]

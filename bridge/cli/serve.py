@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from bridge.app.intake import Intake
-from bridge.app.logs import log
 from bridge.cli import mappers, wiring
 from bridge.cli.feed import log_reject
 from bridge.cli.settings import ServeSettings
 from bridge.cli.terminal import remark
 from bridge.core.errors import Unavailable, UsageError
+from bridge.ingest.intake import Intake
+from bridge.runtime.logs import log
 
 Port = Annotated[int, typer.Option(min=0, max=65_535, envvar="BRIDGE_PORT", help="The port to listen on.")]
 
@@ -26,7 +26,8 @@ async def serve(
     ] = False,
 ) -> None:
     """Take alerts over HTTP, and serve the API and the console."""
-    from bridge.web import server, tokens
+    from bridge.web import server
+    from bridge.web.auth import tokens
     from bridge.web.service import Accepted, Service
 
     if create_tokens and settings.tokens_file is None:

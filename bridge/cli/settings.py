@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from bridge.core.durations import DAY, HOUR, parse_period
 from bridge.core.errors import UsageError
-from bridge.core.periods import DAY, HOUR, parse_period
 
 _KAFKA_NAME = r"^[A-Za-z0-9._-]{1,249}$"
 SERVER = re.compile(r"(?:\[(?P<v6>[0-9A-Fa-f:.]+)\]|(?P<host>[A-Za-z0-9._-]+))(?::(?P<port>[0-9]{1,5}))?")

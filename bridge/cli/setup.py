@@ -5,19 +5,19 @@ from typing import Annotated
 
 import typer
 
-from bridge.app.moments import parse_moment
-from bridge.app.preview import preview_alarms
-from bridge.app.profile import create_store, load_profile
-from bridge.app.views import Views
 from bridge.cli import mappers, wiring
 from bridge.cli.commands import FAILED, SOME_REJECTED, AsJson
 from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import badge, clock, complain, print_json, print_table, progress, say
+from bridge.core.durations import spell_period
 from bridge.core.model import Observation
-from bridge.core.periods import spell_period
+from bridge.ingest.preview import preview_alarms
 from bridge.mapping.envelope import Unreadable
 from bridge.mapping.examples import failed_examples
+from bridge.query.user_times import parse_moment
+from bridge.query.views import Views
+from bridge.store.fixed_settings import create_store, load_profile
 
 
 async def init(

@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bridge.app.progress import Progress
-from bridge.core.periods import spell_period
+from bridge.core.durations import spell_period
+from bridge.runtime.progress import Progress
 
 # C0 and C1 controls, line separators, and the marks that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

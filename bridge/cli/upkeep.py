@@ -10,20 +10,20 @@ from typing import IO, Annotated
 
 import typer
 
-from bridge.app.backup import EXPORT_LINE, export_lines
-from bridge.app.intake import Intake
-from bridge.app.redrive import redrive
-from bridge.app.rejects import list_rejects
-from bridge.app.status import read_status
-from bridge.app.verify import Verifier
-from bridge.app.views import View, Views
 from bridge.cli import mappers, wiring
 from bridge.cli.commands import FAILED, AsJson
 from bridge.cli.inputs import ReceivedAt, RejectNotices, report_tally
 from bridge.cli.settings import Settings
 from bridge.cli.terminal import cell, clock, print_json, print_table, progress, say, spelled
+from bridge.core.durations import spell_period
 from bridge.core.errors import BridgeError
-from bridge.core.periods import spell_period
+from bridge.ingest.intake import Intake
+from bridge.ingest.redrive import redrive
+from bridge.ingest.rejects import list_rejects
+from bridge.query.views import View, Views
+from bridge.upkeep.export import EXPORT_LINE, export_lines
+from bridge.upkeep.status import read_status
+from bridge.upkeep.verify import Verifier
 
 
 async def status(settings: Settings, as_json: AsJson = False) -> int:

@@ -10,16 +10,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from bridge.app.context import Bridge
-from bridge.app.profile import create_store, load_profile
 from bridge.cli.settings import SERVER, Settings
 from bridge.core.errors import UsageError
+from bridge.engine.engine import Bridge
 from bridge.store.base import Store
+from bridge.store.fixed_settings import create_store, load_profile
 from bridge.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
-    from bridge.app.status import Partitions
     from bridge.stream.topic import Kafka
+    from bridge.upkeep.status import Partitions
 
 _SQLITE = "sqlite:///"
 _CASSANDRA = re.compile(r"cassandra://(?P<hosts>[^/]+)/(?P<keyspace>[A-Za-z][A-Za-z0-9_]{0,47})/?")
@@ -42,8 +42,8 @@ async def open_store(settings: Settings, replicas: int | None = None) -> AsyncIt
 
 
 async def _connect(settings: Settings, replicas: int | None) -> Store:
-    from bridge.store.cassandra import CassandraStore
-    from bridge.store.session import Access
+    from bridge.store.cassandra.session import Access
+    from bridge.store.cassandra.store import CassandraStore
 
     url = _CASSANDRA.fullmatch(settings.store)
     servers = [SERVER.fullmatch(server.strip()) for server in url["hosts"].split(",")] if url else []

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from bridge.core.durations import MINUTE, spell_period
 from bridge.core.ids import root_id
 from bridge.core.model import Action, Description, Kind, Observation, Reading, Report, Severity, Trait
-from bridge.core.periods import MINUTE, spell_period
 from bridge.core.tree import SYSTEM, Ending, Reason, Record, RecordType, Root, State, Status, Tree, UserStatus
 
 COPY_WINDOW = 30

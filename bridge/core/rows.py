@@ -8,10 +8,10 @@ from typing import NamedTuple
 import orjson
 
 from bridge.core import tables
+from bridge.core.durations import DAY
 from bridge.core.fold import Outcome
 from bridge.core.ids import shard_of, time_uuid
 from bridge.core.model import Trait, rca_level
-from bridge.core.periods import DAY
 from bridge.core.summary import summarise
 from bridge.core.tables import Row, Table, Values
 from bridge.core.tree import MAX_AGE, Record, Tree

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 
+from bridge.core.durations import DAY
 from bridge.core.model import Description, Entity, Link, Position, Reading, Severity
-from bridge.core.periods import DAY
 
 MAX_AGE = 30 * DAY
 SYSTEM = "System"

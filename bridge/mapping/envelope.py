@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
+from bridge.mapping.dataphin_times import canonical_date, canonical_time, read_seconds
 from bridge.mapping.recipients import Aliases, is_recipient, scrubbed
-from bridge.mapping.times import canonical_date, canonical_time, read_seconds
 
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 32

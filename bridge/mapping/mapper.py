@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
+from bridge.core.durations import DAY, MINUTE, spell_period
 from bridge.core.ids import digest
 from bridge.core.model import Observation
-from bridge.core.periods import DAY, MINUTE, spell_period
 from bridge.core.text import MESSAGE_LENGTH, shorten
+from bridge.mapping.dataphin_times import read_seconds
 from bridge.mapping.envelope import MAX_BYTES, Alert, Fields, Unreadable, open_envelope, renamed, respelled
 from bridge.mapping.loader import Mappings
 from bridge.mapping.readings import as_text
 from bridge.mapping.rules import Event, map_event
-from bridge.mapping.times import read_seconds
 
 MAX_EVENTS = 1_000
 MAX_SKEW = 5 * MINUTE

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from bridge.core.durations import HOUR
 from bridge.core.ids import digest
 from bridge.core.model import PROJECT, Address, Description, Entity, Kind, Link, Reading, Report, Role, Severity
-from bridge.core.periods import HOUR
 from bridge.core.text import MESSAGE_LENGTH, NAME_LENGTH, VALUE_LENGTH, bounded_key, shorten
 from bridge.mapping.readings import describe_fields, read_value
 from bridge.mapping.schema import AlarmRule, EntityRule, LinkRule, Parameter, ReasonRule, TypeMapping

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from bridge.core.durations import parse_period
 from bridge.core.model import ALARM_SEVERITIES, Severity, Trait
-from bridge.core.periods import parse_period
 from bridge.core.tree import MAX_AGE
 from bridge.mapping.templates import Template
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bridge.core.periods import DAY, MINUTE
+from bridge.core.durations import DAY, MINUTE
 from bridge.samples import alerts
 from bridge.samples.alerts import Json
 

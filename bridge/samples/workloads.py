@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import count, islice
 from random import Random
 
-from bridge.core.periods import HOUR, MINUTE
+from bridge.core.durations import HOUR, MINUTE
 from bridge.samples import alerts
 from bridge.samples.alerts import Json
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
-from bridge.app.load import Load
-from bridge.app.progress import Progress
 from bridge.core.errors import UsageError
+from bridge.ingest.load import Load
+from bridge.runtime.progress import Progress
 from bridge.stream.reader import Deleted, Reader
 
 ALL_PARTITIONS = None

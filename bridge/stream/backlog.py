@@ -4,8 +4,8 @@ import gc
 from contextlib import suppress
 from dataclasses import dataclass
 
-from bridge.app.views import View
 from bridge.mapping.files import Message
+from bridge.query.views import View
 from bridge.stream.reader import Deleted, Offsets, Reader, open_reader
 from bridge.stream.topic import Kafka
 

@@ -2,10 +2,10 @@
 
 import asyncio
 
-from bridge.app.context import Bridge
-from bridge.app.logs import log
-from bridge.app.notes import Topic, note, read_notes
-from bridge.core.periods import DAY
+from bridge.core.durations import DAY
+from bridge.engine.engine import Bridge
+from bridge.runtime.logs import log
+from bridge.store.notes import Topic, note, read_notes
 from bridge.stream.backlog import Backlog, read_backlog
 from bridge.stream.reader import Reader
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from bridge.app.metrics import CONTENT_TYPE
 from bridge.core.errors import BridgeError
 from bridge.stream.worker import Worker
+from bridge.upkeep.metrics import CONTENT_TYPE
 
 _HUNG_AFTER = 10
 

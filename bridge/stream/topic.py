@@ -20,8 +20,8 @@ from aiokafka.errors import (
     for_code,
 )
 
+from bridge.core.durations import DAY
 from bridge.core.errors import BridgeError, Unavailable
-from bridge.core.periods import DAY
 from bridge.mapping.envelope import MAX_BYTES
 from bridge.mapping.files import Message
 

@@ -9,17 +9,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bridge.app.intake import Intake
-from bridge.app.logs import log
-from bridge.app.metrics import Metrics
-from bridge.app.patience import Patience
-from bridge.app.sweeper import STALE_AFTER, SWEEP_EVERY, announce, sweep
+from bridge.engine.sweep import STALE_AFTER, SWEEP_EVERY, announce, sweep
+from bridge.ingest.intake import Intake
 from bridge.mapping.envelope import Unreadable
 from bridge.mapping.files import Message
+from bridge.runtime.logs import log
+from bridge.runtime.retry import Patience
 from bridge.stream.agent import build_app
 from bridge.stream.losses import LossWatch
 from bridge.stream.reader import open_reader
 from bridge.stream.topic import Kafka
+from bridge.upkeep.metrics import Metrics
 
 _FINISH_BATCH_WITHIN = 10
 _EXIT_WITHIN = 20

@@ -9,8 +9,12 @@ from fastapi.staticfiles import StaticFiles
 from starlette.requests import ClientDisconnect
 
 from bridge.core.errors import BridgeError
-from bridge.web import api, console, intake, probes, sign_in
-from bridge.web.guard import Guard
+from bridge.web import probes
+from bridge.web.api import intake
+from bridge.web.api import questions as api
+from bridge.web.auth.guard import Guard
+from bridge.web.console import sign_in
+from bridge.web.console import views as console
 from bridge.web.service import Service, status_of
 
 _FAILURES = {
@@ -38,7 +42,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Guard, has_tokens=bool(service.tokens), on_intake_answer=service.metrics.count_intake_answer)
     for router in (intake.router, api.queries, api.actions, probes.router, console.router, sign_in.router):
         app.include_router(router)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "console/static"))
     return app
 
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from bridge.app.metrics import CONTENT_TYPE
 from bridge.core.errors import BridgeError
-from bridge.web.auth import needs
+from bridge.upkeep.metrics import CONTENT_TYPE
+from bridge.web.auth.access import needs
+from bridge.web.auth.tokens import Role
 from bridge.web.service import Service, Serving
-from bridge.web.tokens import Role
 
 router = APIRouter(include_in_schema=False)
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import uvicorn
 
-from bridge.app.logs import log
-from bridge.app.sweeper import SWEEP_EVERY, announce, sweep_unless_worker
 from bridge.core.errors import BridgeError, UsageError
+from bridge.engine.sweep import SWEEP_EVERY, announce, sweep_unless_worker
+from bridge.runtime.logs import log
 from bridge.web.app import create_app
-from bridge.web.guard import is_loopback
+from bridge.web.auth.guard import is_loopback
 from bridge.web.service import Service
 
 _LAG_EVERY = 30

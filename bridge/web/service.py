@@ -8,17 +8,17 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from bridge.app.board import Board
-from bridge.app.context import Bridge
-from bridge.app.intake import Intake
-from bridge.app.metrics import Metrics
-from bridge.app.patience import Patience
-from bridge.app.status import Partitions
-from bridge.app.views import Views
 from bridge.core.errors import BridgeError, NotFound, UsageError
 from bridge.core.model import Observation
+from bridge.engine.engine import Bridge
+from bridge.ingest.intake import Intake
 from bridge.mapping.mapper import Timed
-from bridge.web.tokens import Token
+from bridge.query.board import Board
+from bridge.query.views import Views
+from bridge.runtime.retry import Patience
+from bridge.upkeep.metrics import Metrics
+from bridge.upkeep.status import Partitions
+from bridge.web.auth.tokens import Token
 
 Accepted = list[tuple[Timed, list[Observation]]]
 

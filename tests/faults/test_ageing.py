@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from bridge.app.sweeper import sweep
-from bridge.app.trees import open_trees, read_chain
 from bridge.core import tables
+from bridge.core.durations import DAY
 from bridge.core.errors import NotFound
 from bridge.core.ids import shard_of
-from bridge.core.periods import DAY
 from bridge.core.rows import GRACE, Change
+from bridge.engine.sweep import sweep
+from bridge.query.summaries import open_trees, read_chain
 from bridge.samples import alerts
 from tests.support.soak import SOAKING
 from tests.support.stores import NOW, feed, opened, rows, scratch_bridge

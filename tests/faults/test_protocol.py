@@ -6,11 +6,11 @@ from collections import Counter
 
 import pytest
 
-from bridge.app.context import Bridge
-from bridge.app.sweeper import sweep
 from bridge.core import tables
 from bridge.core.errors import Unavailable
 from bridge.core.rows import Change
+from bridge.engine.engine import Bridge
+from bridge.engine.sweep import sweep
 from bridge.samples import alerts
 from tests.support.deployment import shuffled_twice, steady_night
 from tests.support.soak import SEED, sized

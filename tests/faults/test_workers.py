@@ -5,7 +5,7 @@ import signal
 import time
 
 from bridge.core import tables
-from bridge.core.periods import HOUR, MINUTE
+from bridge.core.durations import HOUR, MINUTE
 from bridge.samples import alerts
 from tests.support.deployment import shuffled_twice, steady_night
 from tests.support.program import eventually

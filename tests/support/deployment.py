@@ -8,9 +8,9 @@ from contextlib import asynccontextmanager
 from aiokafka import AIOKafkaProducer
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
-from bridge.core.periods import HOUR, MINUTE
+from bridge.core.durations import HOUR, MINUTE
 from bridge.core.tables import JOURNAL
-from bridge.mapping.times import read_seconds
+from bridge.mapping.dataphin_times import read_seconds
 from bridge.samples.workloads import night
 from bridge.stream.backlog import read_backlog
 from bridge.stream.reader import open_reader

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import httpx
 
-from bridge.app.intake import Intake
+from bridge.ingest.intake import Intake
 from bridge.web.app import create_app
+from bridge.web.auth.tokens import parse_tokens
 from bridge.web.service import Service
-from bridge.web.tokens import parse_tokens
 from tests.support.stores import default_mapper
 
 SECRETS = {role: f"{role}-secret-0123456789" for role in ("intake", "read", "operate")}

@@ -10,16 +10,16 @@ from functools import cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from bridge.app.context import Bridge
-from bridge.app.intake import Intake
-from bridge.app.profile import create_store, load_profile
-from bridge.app.sweeper import sweep
 from bridge.cli import wiring
 from bridge.cli.settings import Settings
 from bridge.core import tables
+from bridge.engine.engine import Bridge
+from bridge.engine.sweep import sweep
+from bridge.ingest.intake import Intake
 from bridge.mapping.files import Message
 from bridge.mapping.loader import load_mappings
 from bridge.mapping.mapper import Mapper
+from bridge.store.fixed_settings import create_store, load_profile
 
 NOW = int(time.time())
 ZONE = ZoneInfo("Asia/Shanghai")

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from bridge.app.context import by_alarm
+from bridge.engine.engine import by_alarm
 from bridge.samples import alerts
 from tests.support.stores import observe
 from tests.support.timelines import act, arriving, at, reported, task

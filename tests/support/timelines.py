@@ -1,10 +1,10 @@
 """Writes an alarm's story as minutes on a timeline, and reads its records back as text."""
 
-from bridge.app.context import by_alarm
 from bridge.core.fold import fold
 from bridge.core.model import Action, Kind, Observation, in_order, tick
 from bridge.core.summary import summarise
 from bridge.core.tree import State
+from bridge.engine.engine import by_alarm
 from bridge.samples import alerts
 from tests.support.stores import NOW, observe
 

@@ -1,10 +1,10 @@
 """`verify`, and `export` into `ingest`, without the command line."""
 
-from bridge.app.backup import Restore, export_lines
-from bridge.app.intake import Intake
-from bridge.app.load import start_load
-from bridge.app.verify import Verifier
+from bridge.ingest.intake import Intake
+from bridge.ingest.load import start_load
 from bridge.mapping.files import Message
+from bridge.upkeep.export import Restore, export_lines
+from bridge.upkeep.verify import Verifier
 from tests.support.stores import default_mapper
 
 

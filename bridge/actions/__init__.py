@@ -1,0 +1,1 @@
+"""What operators do to alarms: choosing them, and reporting the outcome."""

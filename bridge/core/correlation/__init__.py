@@ -1,0 +1,1 @@
+"""Which open alarms probably caused which."""

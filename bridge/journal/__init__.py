@@ -1,0 +1,1 @@
+"""Each alarm's recorded facts, from which all its rows follow."""

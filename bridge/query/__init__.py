@@ -1,0 +1,1 @@
+"""A module for each question, with its request and its result. Nothing here writes."""

@@ -1,0 +1,1 @@
+"""What long-running work needs: background jobs, retries, progress and the log."""

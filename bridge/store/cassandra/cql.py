@@ -1,0 +1,96 @@
+"""The tables as CQL, and their values as Cassandra's wire format.
+
+Values are encoded here and not by the driver, so that a record is encoded once for all the rows that repeat it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from functools import cache, lru_cache
+from operator import call
+from struct import Struct
+from typing import Any
+
+from bridge.core.durations import DAY
+from bridge.core.tables import RECORD, TABLES, TYPES, Table
+
+Encoder = Callable[[Any], bytes]
+
+int32: Encoder = Struct(">i").pack
+int64: Encoder = Struct(">q").pack
+_EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)  # noqa: DTZ001 (the driver returns naive UTC)
+
+_PLAIN: dict[str, Encoder] = {
+    "text": str.encode,
+    "int": int32,
+    "bigint": int64,
+    "double": Struct(">d").pack,
+    "boolean": Struct("?").pack,
+    "timestamp": lambda seconds: int64(seconds * 1000),
+    "timeuuid": lambda value: value.bytes,
+    "blob": bytes,
+}
+
+
+@cache
+def encoder(kind: str) -> Encoder:
+    if kind in TYPES:
+        fields = [encoder(field) for field in TYPES[kind].values()]
+        return lambda value: b"".join([int32(len(part)) + part for part in map(call, fields, value)])
+    if kind.startswith("list<"):
+        # Most properties are the same from one alert to the next.
+        plain = encoder(kind[5:-1])
+        item = lru_cache(2_048)(lambda value: int32(len(part := plain(value))) + part)
+        return lambda items: b"".join([int32(len(items)), *map(item, items)])
+    return _PLAIN[kind]
+
+
+@cache
+def encoders(table: Table, names: tuple[str, ...] = ()) -> list[Encoder]:
+    """For the columns named, or else the table's own."""
+    return [encoder(table.columns[name]) for name in names or table.own]
+
+
+RECORD_ENCODERS = [encoder(kind) for kind in RECORD.values()]
+
+
+def encoded(encoding: Sequence[Encoder], values: Sequence[Any]) -> list[bytes]:
+    return list(map(call, encoding, values))
+
+
+def decoder(kind: str) -> Callable[[Any], Any] | None:
+    """What turns the driver's value into ours, where they differ."""
+    if kind.startswith("list<"):
+        return lambda items: [tuple(item) for item in items]
+    if kind == "timestamp":
+        return lambda time: (time - _EPOCH) // _SECOND
+    return tuple if kind in TYPES else None
+
+
+def quoted(names: Iterable[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
+
+
+def equal(names: Iterable[str]) -> str:
+    return " AND ".join(f'"{name}" = ?' for name in names)
+
+
+def marks(count: int) -> str:
+    return ", ".join("?" * count)
+
+
+def _cql_type(kind: str) -> str:
+    # A plain list gains its items again when a write is replayed; a frozen one does not.
+    return f"frozen<{kind}>" if kind in TYPES or kind.startswith("list<") else kind
+
+
+def schema(keyspace: str) -> Iterator[str]:
+    for name, fields in TYPES.items():
+        declared = ", ".join(f'"{field}" {kind}' for field, kind in fields.items())
+        yield f'CREATE TYPE IF NOT EXISTS "{keyspace}".{name} ({declared})'
+    for table in TABLES.values():
+        declared = ", ".join(f'"{name}" {_cql_type(kind)}' for name, kind in (table.columns | table.unset).items())
+        key = f"({quoted(table.partition)}), {quoted(table.clustering)}"
+        yield (
+            f'CREATE TABLE IF NOT EXISTS "{keyspace}".{table.name} ({declared}, PRIMARY KEY ({key}))'
+            f" WITH gc_grace_seconds = {DAY}"
+        )

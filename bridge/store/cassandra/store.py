@@ -1,0 +1,148 @@
+"""The Cassandra store."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from bridge.core.errors import Unavailable
+from bridge.core.rows import Change
+from bridge.core.tables import TABLES, Row, Table, Values
+from bridge.store.base import Store, Stored
+from bridge.store.cassandra import cql
+from bridge.store.cassandra.batches import as_one, bound, requests_for, ttl
+from bridge.store.cassandra.session import Access, Session
+from bridge.store.concurrency import together
+
+_PAGE_ROWS = 1_000
+_PICK_KEYS = 200
+_ATTEMPTS = 3
+
+
+class CassandraStore(Store):
+    def __init__(self, session: Session, keyspace: str, label: str, replicas: int | None) -> None:
+        self.label = label
+        self._session, self._keyspace, self._replicas = session, keyspace, replicas
+
+    @classmethod
+    async def connect(cls, access: Access, keyspace: str, replicas: int | None = None) -> "CassandraStore":
+        session = Session(access)
+        await session.open()
+        return cls(session, keyspace, f"cassandra://{access.label}/{keyspace}", replicas)
+
+    async def create(self) -> None:
+        statements = list(cql.schema(self._keyspace))
+        # Asking first spares a user who was given a keyspace from needing the right to create one.
+        if not await self._schema_rows("keyspaces", "keyspace_name"):
+            datacenter, nodes = self._session.local_nodes()
+            replication = {"class": "NetworkTopologyStrategy", datacenter: self._replicas or min(3, nodes)}
+            statements.insert(0, f'CREATE KEYSPACE IF NOT EXISTS "{self._keyspace}" WITH replication = {replication}')
+        for statement in statements:
+            await self._session.execute(statement, timeout=60)
+
+    async def exists(self) -> bool:
+        return await self._schema_rows("tables", "table_name") >= TABLES.keys()
+
+    async def _schema_rows(self, table: str, column: str) -> set[str]:
+        query = f"SELECT {column} FROM system_schema.{table} WHERE keyspace_name = %s"
+        return {row[column] for row in (await self._session.execute(query, parameters=[self._keyspace])).current_rows}
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    def _name(self, table: Table) -> str:
+        return f'"{self._keyspace}".{table.name}'
+
+    async def read(
+        self,
+        table: Table,
+        partition: Values,
+        *,
+        start: Values = (),
+        stop: Values = (),
+        descending: bool = False,
+        limit: int | None = None,
+        columns: Sequence[str] = (),
+    ) -> list[Stored]:
+        where, values = [cql.equal(table.partition)], cql.encoded(cql.encoders(table, table.partition), partition)
+        for edge, sign in ((start, ">="), (stop, "<")):
+            if edge:
+                where.append(f"({cql.quoted(table.clustering[: len(edge)])}) {sign} ({cql.marks(len(edge))})")
+                values += cql.encoded(cql.encoders(table, table.clustering), edge)
+        order = f'ORDER BY "{table.clustering[0]}" {"DESC" if descending else "ASC"}'
+        clauses = f"WHERE {' AND '.join(where)} {order} LIMIT ?"
+        pages = self._select(table, columns, clauses, [*values, cql.int32(limit or 2**31 - 1)])
+        return [row async for page in pages for row in page]
+
+    async def pick(self, table: Table, partition: Values, keys: Sequence[Any]) -> list[Stored]:
+        name = table.clustering[0]
+        clauses = f'WHERE {cql.equal(table.partition)} AND "{name}" IN ?'
+        values = cql.encoded(cql.encoders(table, table.partition), partition)
+        encode = cql.encoder(f"list<{table.columns[name]}>")
+        return [
+            row
+            for first in range(0, len(keys), _PICK_KEYS)
+            async for page in self._select(table, (), clauses, [*values, encode(keys[first : first + _PICK_KEYS])])
+            for row in page
+        ]
+
+    async def scan(self, table: Table, columns: Sequence[str] = ()) -> AsyncIterator[Stored]:
+        async for page in self._select(table, columns, "", []):
+            for row in page:
+                yield row
+
+    async def _select(
+        self, table: Table, columns: Sequence[str], clauses: str, values: list[bytes]
+    ) -> AsyncIterator[list[Stored]]:
+        names = columns or list(table.columns)
+        decoders = [(name, decode) for name in names if (decode := cql.decoder(table.columns[name]))]
+        prepared = await self._session.prepare(f"SELECT {cql.quoted(names)} FROM {self._name(table)} {clauses}")
+        statement, position = bound(prepared, values), None
+        statement.fetch_size = _PAGE_ROWS
+        while True:
+            result = await self._session.execute(statement, paging_state=position)
+            for row in result.current_rows:
+                for name, decode in decoders:
+                    row[name] = None if row[name] is None else decode(row[name])
+            yield result.current_rows
+            if (position := result.paging_state) is None:
+                return
+
+    async def insert_new(self, rows: Sequence[Row]) -> bool:
+        table, now = rows[0].table, time.time()
+        prepared = await self._session.prepare(f"{self._insert(table)} IF NOT EXISTS USING TTL ?")
+        encoding = cql.encoders(table)
+        statements = [bound(prepared, [*cql.encoded(encoding, row.own), ttl(row.expires, now)]) for row in rows]
+        result = await self._session.execute(as_one(statements))
+        return bool(result.current_rows[0]["[applied]"])
+
+    def _insert(self, table: Table) -> str:
+        return f"INSERT INTO {self._name(table)} ({cql.quoted(table.columns)}) VALUES ({cql.marks(len(table.columns))})"
+
+    async def write(self, changes: Sequence[Change], deadline: float | None = None) -> None:
+        now = time.time()
+        # A row that has expired is deleted, since a TTL of 0 would mean for ever.
+        changes = [each._replace(delete=True) if (each.row.expires or math.inf) <= now else each for each in changes]
+        kinds = {(change.row.table, change.delete) for change in changes}
+        prepared = {kind: await self._prepare_change(*kind) for kind in kinds}
+        await together(self._send(request, deadline) for request in requests_for(changes, prepared, now))
+
+    async def _prepare_change(self, table: Table, delete: bool) -> Any:
+        if delete:
+            return await self._session.prepare(
+                f"DELETE FROM {self._name(table)} USING TIMESTAMP ? WHERE {cql.equal(table.key)}"
+            )
+        return await self._session.prepare(f"{self._insert(table)} USING TIMESTAMP ? AND TTL ?")
+
+    async def _send(self, request: Any, deadline: float | None) -> None:
+        for attempt in range(1, _ATTEMPTS + 1):
+            if deadline is not None and time.time() > deadline:
+                raise Unavailable("This writer stalled for too long to trust what it was about to write")
+            try:
+                await self._session.execute(request)
+                return
+            except Unavailable:
+                if attempt == _ATTEMPTS:
+                    raise
+            await asyncio.sleep(0.05 * attempt)

@@ -1,0 +1,80 @@
+"""Prometheus metrics, the same for the worker and the server. docs/production.md lists them."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from bridge.engine.sweep import read_freshness
+from bridge.ingest.intake import Intake
+from bridge.query.summaries import count_open
+from bridge.runtime.retry import Patience
+from bridge.store.notes import Topic, read_notes
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+
+class Metrics(Collector):
+    """A scrape never waits for a server: the store's figures are those of the last sweep."""
+
+    def __init__(self, intake: Intake, patience: Patience) -> None:
+        self._intake, self._patience = intake, patience
+        self._registry = registry = CollectorRegistry()
+        registry.register(self)
+        ProcessCollector(registry=registry)
+        buckets = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+        self.write_seconds = Histogram(
+            "alarm_bridge_write_seconds", "Time to make a batch durable", buckets=buckets, registry=registry
+        )
+        self.refused = Counter("alarm_bridge_refused", "Alerts that the intake answered with 503", registry=registry)
+        turned_away = Counter(
+            "alarm_bridge_turned_away", "Requests that the intake did not read", ["status"], registry=registry
+        )
+        # Each starts at 0, or Prometheus would not see the first as an increase.
+        self._turned_away = {status: turned_away.labels(status) for status in (400, 401, 403, 413)}
+        self._lag = Gauge(
+            "alarm_bridge_lag", "Records that the group has yet to commit", ["partition"], registry=registry
+        )
+        self._open = Gauge("alarm_bridge_open_alarms", "Open alarms", ["severity"], registry=registry)
+        self._swept = Gauge(
+            "alarm_bridge_swept_timestamp_seconds", "How far the clock has been swept", registry=registry
+        )
+        self._newest = Gauge("alarm_bridge_newest_alert_timestamp_seconds", "The newest event time", registry=registry)
+        self._lost = Gauge(
+            "alarm_bridge_lost_ranges", "Ranges that Kafka deleted unread, in 30 days", registry=registry
+        )
+
+    def count_intake_answer(self, status: int) -> None:
+        """Anyone who can reach the port can cause these, so they are counted and not logged."""
+        if status in self._turned_away:
+            self._turned_away[status].inc()
+
+    def set_lag(self, lag: dict[int, int]) -> None:
+        for partition, records in lag.items():
+            self._lag.labels(partition).set(records)
+
+    async def read_store(self) -> None:
+        store = self._intake.bridge.store
+        freshness = await read_freshness(store)
+        self._swept.set(freshness.swept_to or 0)
+        self._newest.set(freshness.newest_alert or 0)
+        self._lost.set(len(await read_notes(store, Topic.LOST)))
+        for severity, count in (await count_open(store)).items():
+            self._open.labels(severity.lower()).set(count)
+
+    def collect(self) -> Iterator[Metric]:
+        alerts = CounterMetricFamily("alarm_bridge_alerts", "Messages read", labels=["type", "outcome"])
+        for labels, count in dict(self._intake.outcomes).items():
+            alerts.add_metric(labels, count)
+        yield alerts
+        yield CounterMetricFamily("alarm_bridge_rejects", "Messages set aside", self._intake.tally.rejected)
+        yield CounterMetricFamily(
+            "alarm_bridge_retries", "Attempts after a server did not answer", self._patience.retries
+        )
+        yield GaugeMetricFamily(
+            "alarm_bridge_waiting", "1 while waiting for a server", bool(self._patience.waiting_for)
+        )
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)

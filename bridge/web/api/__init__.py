@@ -1,0 +1,1 @@
+"""The intake, and questions and actions over HTTP."""

@@ -1,0 +1,110 @@
+"""`POST /api/v1/alerts`: the URL for Dataphin's custom message channel."""
+
+import asyncio
+import json
+import time
+from urllib.parse import parse_qsl, unquote_to_bytes
+
+from fastapi import APIRouter, Request
+from fastapi.responses import JSONResponse
+
+from bridge.core.errors import BridgeError
+from bridge.mapping.envelope import Unreadable, parse
+from bridge.mapping.files import Message
+from bridge.runtime.logs import log
+from bridge.web.auth.access import needs
+from bridge.web.auth.tokens import Role
+from bridge.web.service import Accepted, Service, Serving
+
+router = APIRouter(prefix="/api/v1")
+
+MAX_ALERTS = 1_000
+_KAFKA_WITHIN = 3
+_KAFKA_REST = 10
+
+_ALERT = {
+    "type": "object",
+    "required": ["message_type"],
+    "properties": {
+        "message_type": {"type": "string"},
+        "receiver_message": {"type": "string"},
+        "message_metadata": {"type": ["object", "string"]},
+    },
+}
+_BODIES = {
+    "application/json": {"schema": {"anyOf": [_ALERT, {"type": "array", "items": _ALERT, "maxItems": MAX_ALERTS}]}},
+    "application/x-www-form-urlencoded": {"schema": _ALERT},
+    "multipart/form-data": {"schema": _ALERT},
+}
+
+
+@router.post("/alerts", dependencies=[needs(Role.INTAKE)], openapi_extra={"requestBody": {"content": _BODIES}})
+async def take_alerts(request: Request, service: Serving) -> JSONResponse:
+    """Takes one alert or an array. 200: all are durable. 422: so are all but those listed, kept as rejects."""
+    intake, now = service.intake, service.bridge.now()
+    contents = await _contents(request)
+    if len(contents) > MAX_ALERTS:
+        return JSONResponse({"detail": f"The array holds over {MAX_ALERTS} alerts"}, 413)
+    accepted: Accepted = []
+    rejected = []
+    for position, content in enumerate(contents):
+        try:
+            accepted.append(intake.accept(Message(content, f"http {service.views.time(now)} #{position}", now)))
+        except Unreadable as cause:
+            rejected.append({"position": position, "cause": str(cause)})
+    rejects, unkept = intake.hand_over_rejects(), len(contents)
+    try:
+        with service.metrics.write_seconds.time():
+            await _keep(service, accepted)
+        if rejects:
+            unkept = len(rejects)
+            await service.bridge.store.write(rejects)
+    except BridgeError as error:
+        service.metrics.refused.inc(unkept)
+        log.error("refused", alerts=unkept, cause=str(error))
+        raise
+    detail = {"detail": f"Rejected: {rejected[0]['cause']}"} if rejected else {}
+    return JSONResponse({"accepted": len(accepted), "rejected": rejected} | detail, 422 if rejected else 200)
+
+
+async def _keep(service: Service, accepted: Accepted) -> None:
+    """Dataphin may never send an alert again, so one that Kafka cannot take goes straight to the store."""
+    if service.publish and time.monotonic() > service.kafka_rests_until:
+        try:
+            return await asyncio.wait_for(service.publish(accepted), _KAFKA_WITHIN)
+        except (BridgeError, TimeoutError) as error:
+            service.kafka_rests_until = time.monotonic() + _KAFKA_REST
+            log.warning("alerts go straight to the store", cause=str(error) or "Kafka is not answering")
+        except Unreadable:
+            pass  # It grew past the limit when it was stamped, so the worker would reject it.
+    return await service.bridge.apply_alerts([each for _, observations in accepted for each in observations])
+
+
+async def _contents(request: Request) -> list[bytes]:
+    """Each message in the body, as JSON. What cannot be taken apart is one message, and will be a reject."""
+    body, kind = await request.body(), request.headers.get("content-type", "").lower()
+    if kind.startswith("multipart/form-data"):
+        async with request.form(max_files=0) as form:
+            return [_as_json(dict(form))]
+    try:
+        parsed = parse(body)
+    except Unreadable:
+        # curl -d sends JSON under the form's content type too.
+        is_form = kind.startswith("application/x-www-form-urlencoded") and not body.lstrip().startswith((b"{", b"["))
+        return [_form_as_json(body) if is_form else body]
+    try:
+        return [_as_json(each) for each in parsed] if isinstance(parsed, list) else [body]
+    except RecursionError:
+        return [body]
+
+
+def _form_as_json(body: bytes) -> bytes:
+    try:
+        fields = parse_qsl(body.decode(), errors="strict")
+    except UnicodeDecodeError:
+        return unquote_to_bytes(body)
+    return _as_json(dict(fields)) if fields else body
+
+
+def _as_json(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")

@@ -1,0 +1,1 @@
+"""Who may call the server, and to do what."""

@@ -1,0 +1,44 @@
+"""Signing in to the console: the token goes into a cookie that scripts and other sites cannot use."""
+
+import re
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.responses import RedirectResponse
+
+from bridge.core.durations import DAY
+from bridge.web.auth.access import COOKIE
+from bridge.web.auth.tokens import Role, find_token
+from bridge.web.console.page import Page
+from bridge.web.service import Serving
+
+router = APIRouter(include_in_schema=False)
+
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+
+
+@router.get("/sign-in")
+async def form(request: Request, service: Serving) -> Response:
+    page = Page(request, service)
+    return page.respond("Sign in", page.render("sign_in.html", refused=False), live=False)
+
+
+@router.post("/sign-in")
+async def sign_in(request: Request, service: Serving, token: Annotated[str, Form()] = "") -> Response:
+    page, found = Page(request, service), find_token(service.tokens, token.strip())
+    if found is None or not found.may(Role.READ):
+        return page.respond("Sign in", page.render("sign_in.html", refused=True), 401, live=False)
+    wanted = request.query_params.get("next", "")
+    response = RedirectResponse(wanted if _OWN_PATH.fullmatch(wanted) else "/", 303)
+    # The browser's Origin tells of HTTPS even when a proxy in front has ended it.
+    secure = request.headers.get("origin", "").startswith("https:")
+    # Lax, so that a shared link opens signed in. Every change is a POST, which Lax does not send across sites.
+    response.set_cookie(COOKIE, found.secret, max_age=30 * DAY, httponly=True, samesite="lax", secure=secure)
+    return response
+
+
+@router.post("/sign-out")
+async def sign_out() -> Response:
+    response = RedirectResponse("/sign-in", 303)
+    response.delete_cookie(COOKIE)
+    return response

@@ -1,0 +1,168 @@
+"""The console's views. Each has an address that holds all of its filters."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+from markupsafe import Markup
+from pydantic import BaseModel, Field, ValidationError
+
+from bridge.core.correlation.incidents import Incident
+from bridge.core.durations import DAY, HOUR, MINUTE
+from bridge.core.errors import BridgeError, UsageError
+from bridge.core.summary import Summary
+from bridge.query.alarm import read_detail
+from bridge.query.filters import Filters, Text
+from bridge.query.history import HistoryQuery, history_page
+from bridge.query.incidents import touching
+from bridge.query.report import ReportQuery, read_report
+from bridge.query.trend import read_trend
+from bridge.web.console import charts
+from bridge.web.console.page import Page
+from bridge.web.service import Serving, status_of
+
+router = APIRouter(include_in_schema=False)
+Query = TypeVar("Query", bound=BaseModel)
+
+# With the script's poll once a second, a change shows within two.
+_MAX_AGE = 0.5
+_ROWS = 200
+_INCIDENTS = 50
+
+_ALARM_ORDERS: dict[str, Callable[[Summary], Any]] = {
+    "severity": lambda tree: tree.urgency,
+    "element": lambda tree: tree.element.casefold(),
+    "parameter": lambda tree: (tree.parameter, tree.index),
+    "value": lambda tree: tree.value,
+    "time": lambda tree: -tree.changed,
+    "root_time": lambda tree: -tree.opened,
+    "count": lambda tree: -(tree.count or 0),
+    "services": lambda tree: [name for _, name in tree.services],
+    "rca": lambda tree: -tree.rca_level,
+    "type": lambda tree: tree.change or 0,
+    "owner": lambda tree: (tree.owner is None, tree.owner),
+}
+_INCIDENT_ORDERS: dict[str, Callable[[Incident], Any]] = {
+    "severity": lambda incident: incident.urgency,
+    "time": lambda incident: -max(tree.opened for tree in incident.alarms),
+    "size": lambda incident: -len(incident.edges),
+}
+
+
+class Listing(Filters):
+    at: Text | None = None
+    sort: str = "severity"
+    page: int = Field(1, ge=1)
+
+
+def _view(path: str, title: str, *, costly: bool = False) -> Callable[[Callable[[Page], Awaitable[Markup]]], None]:
+    """Readers of one address share one rendering, which is renewed only when the store has changed."""
+
+    def register(content: Callable[[Page], Awaitable[Markup]]) -> None:
+        @router.get(path)
+        async def route(request: Request, service: Serving) -> Response:
+            page = Page(request, service)
+            if not page.may_read:
+                return RedirectResponse(page.url("/sign-in", only=(), next=page.url()), 303)
+            try:
+                await service.board.refresh(_MAX_AGE)
+                return page.respond(title, await service.board.shared(page.key, lambda: content(page), costly=costly))
+            except BridgeError as error:
+                status = status_of(error)
+                return page.respond(title, page.render("failure.html", error=str(error), status=status), status)
+
+    return register
+
+
+def _query(page: Page, model: type[Query], **fixed: Any) -> Query:
+    """A form sends its empty fields too."""
+    parameters = page.request.query_params
+    given: dict[str, Any] = {
+        name: value for name, value in parameters.items() if name in model.model_fields and value.strip()
+    }
+    lists = {
+        name: list(filter(str.strip, parameters.getlist(name))) for name in Filters.model_fields if name != "masked"
+    }
+    try:
+        return model(**given | lists | fixed)
+    except ValidationError as invalid:
+        raise UsageError("{loc[0]}: {msg}".format_map(invalid.errors()[0])) from None
+
+
+def _listing(
+    page: Page, query: Listing, trees: list[Summary], found: Sequence[Any], orders: dict[str, Any], size: int
+) -> dict[str, Any]:
+    """What the list views share: a page of `found`, the severity counts among `trees`, and the time slider."""
+    if query.sort != "severity":
+        if query.sort.removeprefix("-") not in orders:
+            raise UsageError(f"sort: expected one of {', '.join(orders)}")
+        found = sorted(found, key=orders[query.sort.removeprefix("-")], reverse=query.sort.startswith("-"))
+    bridge, pages = page.service.bridge, max(1, -(-len(found) // size))
+    number, at, now = min(query.page, pages), bridge.moment(query.at), bridge.now() // MINUTE * MINUTE
+    return {
+        "query": query,
+        "items": found[(number - 1) * size : number * size],
+        "total": len(found),
+        "number": number,
+        "pages": pages,
+        "counts": Counter(tree.severity for tree in query.model_copy(update={"severity": []}).select(trees)),
+        "at": at,
+        "chart_end": now if at is None or at > now - DAY else at // HOUR * HOUR + 12 * HOUR,
+        "acting": page.may_act and at is None,
+    }
+
+
+@_view("/", "Incidents")
+async def incidents(page: Page) -> Markup:
+    board, query = page.service.board, _query(page, Listing)
+    at = board.bridge.moment(query.at)
+    found = touching(query, await board.incidents(at))
+    unmasked = [tree for tree in await board.trees(at) if not tree.masked]
+    return page.render("incidents.html", **_listing(page, query, unmasked, found, _INCIDENT_ORDERS, _INCIDENTS))
+
+
+async def _alarms(page: Page, *, masked: bool) -> Markup:
+    board, query = page.service.board, _query(page, Listing, masked=None)
+    trees = [tree for tree in await board.trees(board.bridge.moment(query.at)) if tree.masked == masked]
+    return page.render(
+        "alarms.html", masked=masked, **_listing(page, query, trees, query.select(trees), _ALARM_ORDERS, _ROWS)
+    )
+
+
+async def _records(page: Page, *, events: bool) -> Markup:
+    query = _query(page, HistoryQuery, events=events)
+    return page.render("records.html", query=query, found=await history_page(page.service.bridge, query, _ROWS))
+
+
+_view("/active", "Active")(lambda page: _alarms(page, masked=False))
+_view("/masked", "Masked")(lambda page: _alarms(page, masked=True))
+_view("/events", "Information events")(lambda page: _records(page, events=True))
+_view("/history", "History")(lambda page: _records(page, events=False))
+
+
+@_view("/report", "Report", costly=True)
+async def report(page: Page) -> Markup:
+    query = _query(page, ReportQuery)
+    return page.render("report.html", query=query, report=await read_report(page.service.bridge, query))
+
+
+@_view("/alarms/{root}", "Alarm")
+async def alarm(page: Page) -> Markup:
+    bridge = page.service.bridge
+    detail = await read_detail(bridge, page.request.path_params["root"], page.service.board.incidents)
+    return page.render("alarm.html", detail=detail, plot=charts.plot(await read_trend(bridge, detail.chain)))
+
+
+@router.get("/chart.svg")
+async def chart(request: Request, service: Serving, end: int) -> Response:
+    """The day before `end`. It is a picture of its own, so that the list never waits for a day of closed trees."""
+    page, end = Page(request, service), min(max(end, DAY), service.bridge.now())
+    if not page.may_read:
+        return Response(status_code=401)
+    bands, peak = await service.board.shared(
+        ("chart", end), lambda: charts.count_bands(service.bridge, end - DAY, end), costly=True
+    )
+    picture = page.render("chart.svg", bands=bands, peak=peak)
+    return Response(picture, media_type="image/svg+xml", headers={"Cache-Control": "private, max-age=60"})

@@ -1,0 +1,109 @@
+import pytest
+
+from bridge.actions.act import Order, act
+from bridge.core.errors import UsageError
+from bridge.core.model import Kind
+from bridge.engine.sweep import sweep
+from bridge.query.incidents import incidents_at
+from bridge.query.summaries import read_chain, trees_at
+from bridge.samples import alerts
+from bridge.samples.demo import demo_night
+from tests.support.program import lines
+from tests.support.stores import NOW, feed, snapshot
+
+FAILURE = alerts.batch(NOW - 600, "ERROR", "orders")
+
+
+async def outcomes(bridge, kind, user="li", **order):
+    return [result.outcome for result in await act(bridge, Kind(kind), Order(**order), user)]
+
+
+async def only_tree(bridge, sent):
+    await feed(bridge, sent)
+    (tree,) = await trees_at(bridge, None)
+    return tree
+
+
+async def test_quick_actions_keep_their_order_and_survive_a_replay(either):
+    roots = [(await only_tree(either, [FAILURE])).root]
+    steps = [
+        ("ack", "li"),
+        ("ack", "wang"),
+        ("ack", "li"),
+        ("release", "wang"),
+        ("ack", "wang"),
+        ("mask", "wang"),
+        ("unmask", "li"),
+    ]
+    found = [await outcomes(either, kind, user, roots=roots) for kind, user in steps]
+    assert found == [["done"], ["refused"], ["unchanged"], ["done"], ["done"], ["done"], ["done"]]
+    assert (await only_tree(either, [FAILURE])).owner == "wang"
+    assert await outcomes(either, "clear", roots=roots, text="Rerun by hand") == ["done"]
+    records = (await read_chain(either, roots[0])).records
+    assert [record["t"] for record in records] == [10, 19, 21, 19, 25, 27, 11]
+    assert (records[-1]["o"], records[-1]["u"]) == ("wang", "Cleared by li: Rerun by hand")
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        [alerts.batch(NOW - 500, "FINISH", "orders"), alerts.batch(NOW - 400, "ERROR", "orders")],
+        [alerts.batch(NOW - 900, "TIME_OUT", "orders")],
+    ],
+    ids=["closed", "replaced"],
+)
+async def test_a_root_that_is_not_open_is_refused_and_the_next_tree_untouched(bridge, later):
+    root = (await only_tree(bridge, [FAILURE])).root
+    await feed(bridge, later)
+    before = await snapshot(bridge)
+    (result,) = await act(bridge, Kind.CLEAR, Order(roots=[root]), "li")
+    assert result.outcome == "refused" and "alarm-bridge active" in result.cause
+    assert await snapshot(bridge) == before
+
+
+async def test_an_action_that_a_finish_overtakes_is_reported(bridge, monkeypatch):
+    root, apply = (await only_tree(bridge, [FAILURE])).root, bridge.applier.apply
+
+    async def finish_first(observations):
+        monkeypatch.undo()
+        await feed(bridge, [alerts.batch(NOW - 1, "FINISH", "orders")])
+        await apply(observations)
+
+    monkeypatch.setattr(bridge.applier, "apply", finish_first)
+    assert await outcomes(bridge, "ack", roots=[root]) == ["refused"]
+
+
+async def test_an_incident_a_filter_and_a_dry_run(bridge):
+    await feed(bridge, demo_night(NOW))
+    before, incident = await snapshot(bridge), (await incidents_at(bridge, None))[0]
+    assert await outcomes(bridge, "clear", incident=incident.id, dry_run=True) == ["would be done"] * 4
+    assert await snapshot(bridge) == before
+    assert await outcomes(bridge, "ack", incident=incident.id) == ["done"] * 4
+    assert await outcomes(bridge, "mask", filter={"owner": "li"}, period="10m") == ["done"] * 4
+    assert sum(tree.masked for tree in await trees_at(bridge, None)) == 4
+    await sweep(bridge, bridge.now() + 700)
+    assert not any(tree.masked for tree in await trees_at(bridge, None))
+
+
+@pytest.mark.parametrize(
+    ("kind", "order"),
+    [
+        ("clear", {}),
+        ("ack", {"roots": ["1"], "incident": "1"}),
+        ("comment", {"roots": ["1"]}),
+        ("mask", {"roots": ["1"], "period": "31d"}),
+    ],
+)
+async def test_an_unclear_order_is_refused(bridge, kind, order):
+    with pytest.raises(UsageError):
+        await outcomes(bridge, kind, **order)
+
+
+def test_on_the_command_line(run):
+    run("ingest", "-", input=lines([FAILURE]))
+    assert "at least 1" in run("clear", "--element", "", code=2).stderr
+    assert "only the alarms that are open now" in run("mask", "--project", "ods", "--user", "li").stderr
+    run("ack", "--search", "orders", "--user", "li", "--text", "Mine")
+    (alarm,) = run.json("active", "--text", "mine")
+    assert (alarm["owner"], alarm["masked"]) == ("li", True)
+    assert "li owns it" in run("ack", alarm["root"], "--user", "wang", code=1).stderr

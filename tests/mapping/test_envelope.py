@@ -1,0 +1,140 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from bridge.core.durations import DAY, HOUR
+from bridge.mapping.envelope import MAX_BYTES, Unreadable
+from bridge.mapping.mapper import check_range
+from bridge.mapping.recipients import without_recipient
+from bridge.samples import alerts
+from tests.support.stores import NOW, default_mapper, observe
+
+ALERT = alerts.batch(NOW, "TIME_OUT", "orders", event_id="98765432109876543210123")
+METADATA = ALERT["message_metadata"]
+
+
+def with_fields(**fields):
+    return ALERT | {"message_metadata": METADATA | fields}
+
+
+def read(alert, timestamp=None):
+    return default_mapper().read(json.dumps(alert).encode(), timestamp)
+
+
+SAME_ALERT = {
+    "metadata as text": ALERT | {"message_metadata": json.dumps(METADATA, sort_keys=True)},
+    "ids as numbers": with_fields(event_id=98765432109876543210123, project_id=int(METADATA["project_id"])),
+    "epoch milliseconds": with_fields(notify_time=NOW * 1000 + 999),
+    "ISO with an offset": with_fields(notify_time=datetime.fromtimestamp(NOW, UTC).isoformat()),
+    "a date with dashes": with_fields(bizdate="2026-01-01"),
+    "a date with a time": with_fields(bizdate="2026-01-01 00:00:00"),
+    "case and spaces": with_fields(reason=" vdm_batch_time_out ") | {"message_type": "Batch_Process_Alarm\n"},
+    "an old spelling": with_fields(threshold=None, threshhold=[60]),
+    "empty fields": with_fields(extra="", more=None),
+    "another recipient": alerts.copy_for(2, ALERT),
+}
+
+
+@pytest.mark.parametrize("form", SAME_ALERT)
+def test_each_form_is_the_same_alert(form):
+    assert observe(SAME_ALERT[form]) == observe(ALERT)
+
+
+def test_the_recipient_is_dropped_wherever_it_stands():
+    quoted = json.dumps(METADATA | {"extra": json.dumps({"receiver_phone": "13600001111"})})
+    assert "1360000" not in repr(observe(ALERT | {"message_metadata": json.dumps(quoted)}))
+    assert "1360000" not in repr(
+        observe(with_fields(receiver_phone="13600001111", more={"Receiver_Phone": 13600001111}))
+    )
+
+
+@pytest.mark.parametrize(
+    ("notify_time", "time", "skewed"),
+    [
+        (alerts.local(NOW - HOUR), NOW - HOUR, False),
+        (alerts.local(NOW + 300), NOW + 300, False),
+        (alerts.local(NOW + 301), NOW, True),
+        ("soon", NOW, True),
+        (None, NOW, False),
+    ],
+)
+def test_event_time_falls_back_to_arrival(notify_time, time, skewed):
+    timed = read(with_fields(notify_time=notify_time))
+    assert (timed.time, timed.arrived, timed.skewed) == (time, NOW, skewed)
+
+
+def test_arrival_is_received_at_then_the_kafka_timestamp_then_event_time():
+    unstamped = ALERT | {"received_at": None}
+    assert [read(ALERT, NOW + 5).arrived, read(unstamped, NOW + 5).arrived, read(unstamped).arrived] == [
+        NOW,
+        NOW + 5,
+        NOW,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"hello", "not JSON"),
+        (b"", "not JSON"),
+        (b"[1]", "not a JSON object"),
+        (b'{"receiver_message": "x"}', "no message_type"),
+        (b'{"message_type": {"a": 1}}', "no message_type"),
+        (b'{"message_type": "X"}', "--received-at"),
+        ('{"message_type": "告警"}'.encode("gbk"), "not UTF-8"),
+        (b'{"message_type": "X", "a": "' + b"x" * MAX_BYTES + b'"}', "over 1 MiB"),
+        (b'{"message_type": "X", "a": ' + b"[" * 32 + b"]" * 32 + b"}", "nested over 32"),
+        (b'{"message_type": "X", "message_metadata": "' + b"[" * 100_000 + b'"}', "nested over 32"),
+        (b"[" * 100_000, "nested over 32"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_no_alert_is_refused_with_its_cause(content, cause):
+    with pytest.raises(Unreadable, match=cause):
+        default_mapper().read(content)
+
+
+def test_nesting_of_32_is_allowed():
+    assert read(ALERT | {"a": json.loads("[" * 31 + "]" * 31)}).time == NOW
+
+
+@pytest.mark.parametrize(("offset", "cause"), [(-367 * DAY, "older than the retention"), (DAY + 1, "over a day ahead")])
+def test_a_time_out_of_range_is_refused(offset, cause):
+    with pytest.raises(Unreadable, match=cause):
+        check_range(read(alerts.batch(NOW + offset, "ERROR", "orders")), NOW, 366 * DAY)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        json.dumps(ALERT),
+        json.dumps(ALERT, indent=2),
+        json.dumps(ALERT)[:-12],
+        json.dumps({"wrapped": json.dumps(ALERT)}),
+        json.dumps(ALERT | {"receiver_phone": [13600000001, 13600000002]}),
+        json.dumps(ALERT).replace("receiver_phone", "tel"),
+        repr(ALERT),
+        json.dumps({"a": json.dumps({"b": json.dumps(ALERT)})}),
+        json.dumps(
+            ALERT | {"receiver_contact": {"im": {"id": 1}, "phone": "13600000001"}, "receiver_手机": 13600000001}
+        ),
+        "receiver_message=Dataphin&receiver_phone=13600000001&receiver_email=a%40recipients.example",
+    ],
+    ids=[
+        "whole",
+        "pretty",
+        "cut off",
+        "quoted",
+        "a list",
+        "an alias",
+        "single quotes",
+        "quoted twice",
+        "nested",
+        "a form",
+    ],
+)
+def test_a_reject_loses_its_recipient(content):
+    kept = without_recipient(content.encode(), {"receiver_phone": ["tel"]}).decode()
+    assert "1360000" not in kept and "@recipi" not in kept and "recipients" not in kept
+    assert "Dataphin" in kept

@@ -1,0 +1,200 @@
+import asyncio
+import csv
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bridge.actions.act import Order, act
+from bridge.core import tables
+from bridge.core.durations import DAY, HOUR, MINUTE
+from bridge.core.errors import NotFound, UsageError
+from bridge.core.model import Kind
+from bridge.engine.sweep import sweep
+from bridge.query.alarm import read_detail
+from bridge.query.filters import Filters
+from bridge.query.history import HistoryQuery, history_page
+from bridge.query.report import ReportQuery, read_report
+from bridge.query.summaries import trees_at
+from bridge.query.user_times import parse_moment
+from bridge.samples import alerts
+from bridge.samples.demo import demo_night
+from bridge.samples.workloads import night
+from tests.support.program import lines
+from tests.support.stores import NOW, ZONE, feed, observe, rows, scratch_bridge
+from tests.support.strategies import END, MINUTES, deliver, stories
+from tests.support.timelines import at
+
+
+@settings(max_examples=60)
+@given(stories(), MINUTES, st.sampled_from([-1, 0, 1, 60, 7_200]))
+def test_a_past_moment_is_what_a_refold_up_to_it_gives(steps, minutes, offset):
+    moment = at(minutes) + offset
+
+    def standing(trees):
+        return [(tree.root, tree.severity, tree.owner, tree.masked, tree.links, tree.traits) for tree in trees]
+
+    async def compare():
+        async with scratch_bridge() as whole, scratch_bridge() as until_then:
+            await deliver(whole, steps)
+            await sweep(whole, END)
+            earlier = [
+                step for step in steps if (step[0] if isinstance(step, tuple) else observe(step)[0]).time <= moment
+            ]
+            await deliver(until_then, earlier)
+            await sweep(until_then, moment)
+            assert standing(await trees_at(whole, moment)) == standing(await trees_at(until_then, None))
+
+    asyncio.run(compare())
+
+
+async def all_pages(bridge, size, **query):
+    records, cursor = [], None
+    while True:
+        page = await history_page(bridge, HistoryQuery(**query, cursor=cursor), size)
+        records, cursor = records + page.records, page.cursor
+        if cursor is None:
+            return records
+
+
+async def test_history_pages_hold_every_record_once_newest_first(either):
+    same_second = [alerts.batch(NOW, "ERROR", f"tie_{n}") for n in range(20)]
+    await feed(either, night(5_000, NOW) + same_second + [alerts.notice(NOW, "TENANT", str(n)) for n in range(9)])
+    stored = sorted(await rows(either, tables.ALARM), key=lambda row: (row["at"], row["rt"], row["ai"]), reverse=True)
+
+    async def agrees(size, keep, **query):
+        expected = [row["a"] for row in stored if keep(row)]
+        return expected and [row["a"] for row in await all_pages(either, size, **query)] == expected
+
+    shared_name = next(
+        row["en"] for row in stored if row["pi"] == 400 and sum(each["en"] == row["en"] for each in stored) > 2
+    )
+    assert await agrees(7, lambda row: True)
+    assert await agrees(900, lambda row: row["s"] == 1, severity=["critical"])
+    assert await agrees(1, lambda row: row["en"] == shared_name, element=shared_name.upper())
+    assert await agrees(5, lambda row: row["en"].startswith("project_7."), service="project_7", search="project_7.")
+    assert await agrees(5, lambda row: row["r"] == stored[0]["r"], alarm=stored[0]["r"])
+    assert await agrees(
+        50,
+        lambda row: NOW - 5 * HOUR <= row["at"] <= NOW - 4 * HOUR,
+        since=str(NOW - 5 * HOUR),
+        until=str(NOW - 4 * HOUR),
+    )
+    assert sorted(row["a"] for row in await all_pages(either, 2, events=True)) == sorted(
+        row["a"] for row in await rows(either, tables.INFO)
+    )
+    with pytest.raises(NotFound):
+        await all_pages(either, 1, element="misspelt")
+
+
+@pytest.mark.parametrize(
+    ("filters", "count"),
+    [
+        ({}, 12),
+        ({"severity": ["Critical,minor"]}, 4),
+        ({"project": "TRADE"}, 5),
+        ({"project": ["trade", "rt"], "severity": "major"}, 3),
+        ({"text": "crm"}, 4),
+        ({"service": "销售日报"}, 2),
+        ({"element": "rt.clickstream"}, 2),
+        ({"element": "clickstream"}, 0),
+        ({"type": "baseline"}, 2),
+        ({"type": "DQE_TABLE"}, 1),
+        ({"owner": "none", "masked": False}, 12),
+        ({"masked": True}, 0),
+        ({"search": "CRM !leads"}, 3),
+    ],
+)
+async def test_filters(bridge, filters, count):
+    await feed(bridge, demo_night(NOW))
+    await sweep(bridge, NOW)
+    assert len(Filters(**filters).select(await trees_at(bridge, None))) == count
+
+
+async def test_the_report_counts_each_thing_in_its_span(bridge):
+    start = NOW - 10 * HOUR
+    sent = [alerts.batch(start - 3 * DAY, "ERROR", "old"), alerts.batch(start - 3 * DAY, "ERROR", "long")]
+    sent += [alerts.batch(start, "FINISH", "long"), alerts.batch(NOW - 5 * MINUTE, "ERROR", "taken")]
+    for n in range(9):
+        sent += [
+            alerts.batch(start + n * HOUR, "ERROR", "flaps"),
+            alerts.batch(start + n * HOUR + (n + 1) * MINUTE, "FINISH", "flaps"),
+        ]
+    sent += [alerts.stream(start + n * MINUTE, "BIZ_DELAY", "noisy") for n in range(20)]
+    await feed(bridge, sent)
+    await sweep(bridge, NOW)
+    bridge.clock = lambda: NOW
+    await act(bridge, Kind.ACK, Order(filter=Filters(element="ods.taken")), "li")
+
+    report = await read_report(bridge, ReportQuery(since="12h"))
+    assert report["total"] == {
+        **{"alerts": 30, "opened": 11, "cleared": 10, "unconfirmed": 1, "still_open": 2, "unowned": 1},
+        **{"acknowledge_median": 300, "acknowledge_p90": 300, "repair_median": 330, "repair_p90": 540},
+    }
+    assert [(group["name"], group["opened"]) for group in report["groups"]] == [("ods", 10), ("rt", 1)]
+    assert [[each["element"] for each in report[name]][:1] for name in ("noisiest", "flapping", "unowned")] == [
+        ["rt.noisy"],
+        ["ods.flaps"],
+        ["ods.old"],
+    ]
+    assert (await read_report(bridge, ReportQuery(since="4d", until="1d")))["total"]["still_open"] == 2
+
+
+async def test_a_tree_shows_its_own_alerts_and_the_incident_it_was_in(bridge):
+    story = [(50, "ERROR"), (40, "ERROR"), (30, "FINISH"), (29, "TIME_OUT"), (20, "ERROR")]
+    sent = [alerts.batch(NOW - minutes * MINUTE, reason, "orders") for minutes, reason in story]
+    await feed(bridge, [*sent, alerts.quality(NOW - HOUR, "COLUMN", "orders")])
+    (first,) = Filters(type="task").select(await trees_at(bridge, NOW - 45 * MINUTE))
+    detail = await read_detail(bridge, first.root)
+    assert [(NOW - each.time) // MINUTE for each in detail.alerts] == [50, 40, 30]
+    assert [edge.effect.root for incident in detail.incidents for edge in incident.edges] == [first.root]
+
+
+NOON = 1_798_689_600  # 2026-12-31 12:00 in Shanghai
+
+
+@pytest.mark.parametrize(
+    ("text", "hours_ago"),
+    [
+        ("now", 0),
+        ("2h", 2),
+        ("-1d 2h", 26),
+        ("120m ago", 2),
+        ("3:00", 9),
+        ("23:00", 13),
+        ("yesterday 03:00", 33),
+        ("2026-12-31", 12),
+        ("2026-12-31 03:00", 9),
+        ("2026-12-31T03:00Z", 1),
+    ],
+)
+def test_times_as_people_type_them(text, hours_ago):
+    assert parse_moment(text, ZONE, NOON) == NOON - hours_ago * HOUR
+
+
+@pytest.mark.parametrize("text", ["", "3", "25:00", "soon", "999999999d", "01/02/2026", "9999-12-31"])
+def test_what_is_no_time_is_refused(text):
+    with pytest.raises(UsageError):
+        parse_moment(text, ZONE, NOON)
+
+
+def test_csv_keeps_chinese_and_holds_no_formula(run):
+    names = ["=1+1", " @SUM(A1)", "a;-2", "销售\n日报"]
+    run("ingest", "-", input=lines(alerts.api(NOW - n, "OFFLINE", name) for n, name in enumerate(names)))
+    for words in (["active"], ["incidents"], ["history"]):
+        text = run(*words, "--csv").stdout
+        assert text.startswith("\ufeff")
+        assert [row["element"] for row in csv.DictReader(io.StringIO(text[1:]))] == [
+            "'=1+1",
+            "'@SUM(A1)",
+            "a;'-2",
+            "销售 日报",
+        ]
+
+
+def test_a_table_is_a_page_that_says_so_and_json_is_whole(run):
+    run("ingest", "-", input=lines(alerts.api(NOW, "OFFLINE", f"api_{n}") for n in range(2_100)))
+    assert "100 of 2,100" in run("active").stderr
+    assert "--cursor" in run("history").stderr
+    assert len(run.json("history")) == len(run.json("active")) == 2_100

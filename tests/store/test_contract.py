@@ -1,0 +1,128 @@
+"""The contract of `Store`, on both stores."""
+
+import asyncio
+import random
+import time
+
+from bridge.core import tables
+from bridge.core.ids import time_uuid
+from bridge.core.rows import EVERYTHING, Change
+from bridge.core.tables import DATA, NOTES
+from bridge.engine import registry
+from bridge.engine.engine import Bridge
+from bridge.engine.sweep import sweep
+from bridge.samples import alerts
+from bridge.samples.demo import demo_night
+from bridge.samples.workloads import night
+from bridge.store.cassandra.session import Session
+from tests.support.stores import NOW, clean_run, differences, feed, opened, rows, snapshot
+from tests.support.upkeep import faults
+
+
+def put(name, value="", stamp=1, expires=None, delete=False):
+    return Change(NOTES.row("t", name, value, expires=expires), stamp, delete)
+
+
+async def names(store, **options):
+    return [row["name"] for row in await store.read(NOTES, ("t",), **options)]
+
+
+async def test_rows_are_read_in_key_order_by_range_and_by_key(either):
+    store, keys = either.store, [f"{n:04}" for n in range(2_500)]
+    await store.write([put(key) for key in reversed(keys)])
+    assert await names(store) == keys
+    assert await names(store, start=("0002",), stop=("0004",)) == ["0002", "0003"]
+    assert await names(store, stop=("0004",), descending=True, limit=2) == ["0003", "0002"]
+    assert await store.read(NOTES, ("t",), limit=1, columns=["name"]) == [{"name": "0000"}]
+    assert sorted(row["name"] for row in await store.pick(NOTES, ("t",), [*keys[::5], "absent"])) == keys[::5]
+    assert sum(row["topic"] == "t" for row in await rows(either, NOTES)) == 2_500
+
+
+async def test_the_higher_stamp_wins_and_expired_rows_are_gone(either):
+    store = either.store
+    await store.write(
+        [put("kept", "new", 5), put("deleted"), put("expires", expires=int(time.time()) + 4), put("past")]
+    )
+    await store.write(
+        [put("kept", "old", 4), put("deleted", stamp=2, delete=True), put("past", stamp=2, expires=NOW - 1)]
+    )
+    await store.write([put("kept", stamp=3, delete=True), put("after 2038", expires=2**32)])
+    assert "expires" in await names(store)
+    await asyncio.sleep(5.1)
+    assert {row["name"]: row["value"] for row in await store.read(NOTES, ("t",))} == {"kept": "new", "after 2038": ""}
+
+
+async def test_one_of_several_racing_inserts_wins(either):
+    store = either.store
+    won = await asyncio.gather(*(store.insert_new([NOTES.row("t", "a", str(n))]) for n in range(3)))
+    assert [row["value"] for row in await store.read(NOTES, ("t",))] == [str(n) for n in range(3) if won[n]]
+    assert not await store.insert_new([NOTES.row("t", "b", ""), NOTES.row("t", "a", "")])
+    assert await names(store) == ["a"]
+
+
+async def test_time_uuids_sort_by_time_then_number(either):
+    rng = random.Random(1)
+    keys = [(NOW + rng.randrange(3), rng.getrandbits(rng.choice([8, 39, 62]))) for _ in range(300)]
+    points = [DATA.row(1, 1, 1, "", 0, NOW, time_uuid(*key), 0, 0, 0.5, str(key)) for key in keys]
+    await either.store.write([Change(point, 1) for point in points])
+    assert [row["vd"] for row in await either.store.read(DATA, (1, 1, 1, "", 0))] == list(map(str, sorted(set(keys))))
+
+
+async def test_both_stores_hold_the_same_rows_whatever_the_text(either):
+    odd = ["\0", "\ud83d", "'); DROP TABLE alarm; --", "%s ? {0} $x", "😀" * 70_000, "\x1b[2J"]
+    sent = demo_night(NOW) + [alerts.batch(NOW, "ERROR", text, instance_id=text, project=text) for text in odd[:4]]
+    sent += [alerts.notice(NOW, "TENANT", text) for text in odd]
+    sent += [alerts.api(NOW, "OFFLINE", "api", "-0.0", api_name=name) for name in ("Stock", "stock")]
+    for _ in range(2):
+        assert (await feed(Bridge(either.store, either.profile), sent[::-1])).tally.rejected == 0
+    assert await faults(either) == []
+    await sweep(either, NOW)
+    assert not differences(await clean_run(sent, NOW), await snapshot(either))
+    everything = repr([await rows(either, table) for table in tables.TABLES.values()])
+    assert "13600000" not in everything and "recipients" not in everything
+
+
+async def test_a_tree_is_chained_and_fanned_out(either):
+    reported = alerts.baseline(NOW - 50, alerts.baseline_event("TASK_ERROR", "finance", "orders"))
+    await feed(either, [alerts.batch(NOW - 60, "ERROR", "orders"), reported])
+    root, second = await rows(either, tables.ALARM)
+    assert (root["p"], root["ai"], root["r"], root["rl"]) == (0, root["ri"], f"1_{root['ri']}", -1)
+    assert (second["p"], second["ai"], second["rt"], second["rl"]) == (root["ai"], root["ai"] + 1, NOW - 60, 0)
+    assert (root["en"], root["pn"], root["kp"], root["o"], root["si"]) == (
+        "ods.orders",
+        "Run status",
+        "/orders/",
+        "System",
+        30,
+    )
+    assert await rows(either, tables.ACTIVE_ALARMS) == [second]
+    traced = {row["i"] for row in await rows(either, tables.TIMETRACE) if row["ttai"] == second["ai"]}
+    entities = [second["ei"], *(service for _, service in second["sv"])]
+    assert traced == {EVERYTHING, f"1_{root['ei']}_100_{root['i']}", *(f"1_{entity}_-1_-1" for entity in entities)}
+    assert len(traced) == 5
+
+    await feed(either, [alerts.batch(NOW, "FINISH", "orders")])
+    assert await rows(either, tables.ACTIVE_ALARMS) == await rows(either, tables.OPEN_TREES) == []
+
+
+async def test_elements_whose_hashes_collide_get_numbers_of_their_own(either, monkeypatch):
+    monkeypatch.setattr(registry, "entity_id", lambda key, attempt: 7 + attempt)
+    for tasks in ("abc", "dca"):
+        await feed(Bridge(either.store, either.profile), [alerts.batch(NOW, "ERROR", task) for task in tasks])
+    assert sorted(row["id"] for row in await rows(either, tables.REGISTRY)) == [7, 8, 9, 10, 11]
+    assert len({row["ei"] for row in await rows(either, tables.ACTIVE_ALARMS)}) == 4
+    assert len(await rows(either, tables.ALARM)) == 4
+
+
+async def test_small_partitions_share_requests_and_cassandra_has_no_warning(cassandra_url, caplog, monkeypatch):
+    requests = []
+    execute = Session.execute
+    async with opened(cassandra_url) as bridge:
+        await feed(bridge, night(1_500, NOW))
+        await sweep(bridge, NOW)
+        monkeypatch.setattr(Session, "execute", lambda *request: requests.append(request) or execute(*request))
+        await bridge.store.write([Change(NOTES.row(f"topic {n}", "name", ""), 1) for n in range(95)])
+        monkeypatch.undo()
+        assert sum(row["name"] == "name" for row in await rows(bridge, NOTES)) == 95
+    assert len(requests) == 10
+    assert "Server warning" not in caplog.text

@@ -1,0 +1,141 @@
+"""The worker, on real servers."""
+
+import asyncio
+import gc
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.consumer.fetcher import PartitionRecords
+
+from bridge.core import tables
+from bridge.ingest.rejects import list_rejects
+from bridge.samples import alerts
+from bridge.stream.agent import build_app
+from tests.support.deployment import shuffled_twice, steady_night
+from tests.support.program import eventually, lines
+from tests.support.stores import NOW, rows
+
+
+def test_a_shuffled_night_with_bad_records_gives_the_clean_tables(deployment):
+    sent = steady_night(1_500)
+    deployment.run("init")
+    bad = deployment.send([b"not an alert", b"x" * 1_100_000, b'{"receiver_phone": "13600001111"}'], partition=0)
+    deployment.send([None], key=b"tombstone")
+    deployment.send(shuffled_twice(sent))
+    with deployment.run.running("worker") as worker:
+        deployment.wait_until_read(worker)
+        deployment.assert_tables_match(sent)
+        assert worker.stop() == 0
+        assert "1360000" not in worker.log
+        assert "without waiting" not in worker.log
+    rejects = deployment.ask(lambda bridge: list_rejects(bridge.store))
+    assert {reject.origin for reject in rejects} == {f"{deployment.kafka.topic}/0@{each.offset}" for each in bad}
+    assert "1360000" not in repr(deployment.ask(lambda bridge: rows(bridge, tables.REJECTS)))
+
+
+def test_published_alerts_lose_their_recipient_and_reach_a_running_worker(deployment):
+    deployment.run("init", "--partitions", "1")
+    sent = lines([alerts.batch(NOW, "ERROR", "orders") | {"received_at": None}])
+    assert deployment.run.json("publish", "-", input=sent + "oops\n", code=3) == {"sent": 1, "rejected": 1}
+    published = deployment.backlog()[0].oldest.content
+    assert b"received_at" in published and b"receiver_phone" not in published
+    with deployment.run.running("worker") as worker:
+        deployment.wait_until_read(worker)
+        assert [alarm["element"] for alarm in deployment.run.json("active")] == ["ods.orders"]
+        deployment.run("publish", "-", input=lines([alerts.batch(NOW + 1, "FINISH", "orders")]))
+        eventually(lambda: deployment.run.json("active") == [])
+
+
+def test_aborted_records_are_left_out_and_commits_pass_the_gaps(deployment):
+    deployment.run("init", "--partitions", "1")
+    kept = [alerts.batch(NOW, "ERROR", f"kept_{n}") for n in range(20)]
+
+    async def send():
+        async with deployment.producer(transactional_id=deployment.group) as producer:
+            for alert in kept:
+                async with producer.transaction():
+                    await producer.send(deployment.kafka.topic, lines([alert]).encode())
+                await producer.begin_transaction()
+                await producer.send_and_wait(
+                    deployment.kafka.topic, lines([alerts.batch(NOW, "ERROR", "aborted")]).encode()
+                )
+                await producer.abort_transaction()
+
+    asyncio.run(send())
+    with deployment.run.running("worker") as worker:
+        deployment.wait_until_read(worker)
+    deployment.assert_tables_match(kept)
+
+
+def test_a_write_that_fails_for_good_stops_the_worker_and_commits_nothing(deployment, cql):
+    deployment.run("init")
+    with deployment.run.running("worker") as worker:
+        worker.wait_for_log("started")
+        cql.execute(f"DROP TABLE {deployment.store.rpartition('/')[2]}.timetrace")
+        deployment.send([alerts.batch(NOW, "ERROR", "orders")])
+        assert worker.process.wait(60) == 1
+    assert deployment.committed() == 0
+
+    deployment.run("init")
+    with deployment.run.running("worker") as worker:
+        deployment.wait_until_read(worker)
+    deployment.assert_tables_match([alerts.batch(NOW, "ERROR", "orders")])
+
+
+def test_watching_a_backlog_piles_up_no_fetches(deployment):
+    deployment.run("init", "--partitions", "1")
+    deployment.send([b"one", b"two"])
+    gc.disable()
+    try:
+        assert [deployment.backlog()[0].lag for _ in range(5)] == [2] * 5
+        assert sum(isinstance(each, PartitionRecords) for each in gc.get_objects()) <= 1
+    finally:
+        gc.enable()
+
+
+def test_a_missing_keyspace_or_topic_says_what_to_do(deployment):
+    assert "no store at" in deployment.run("worker", code=1).stderr
+    deployment.run("init")
+    assert "has no topic other. Run `alarm-bridge init`" in deployment.run("worker", "--topic", "other", code=1).stderr
+
+
+def test_a_rebalance_before_the_first_commit_goes_back_for_what_was_fetched(deployment, tmp_path):
+    deployment.create_topic(1)
+    deployment.send([b"only"])
+
+    async def consume():
+        delivered, written = asyncio.Queue(), asyncio.Event()
+
+        async def write(records):
+            delivered.put_nowait([record.offset for record in records])
+            await written.wait()
+
+        app = build_app(deployment.kafka, deployment.group, 10, tmp_path, write)
+        await app.start()
+        try:
+            async with asyncio.timeout(30):
+                first = await delivered.get()
+                await app.consumer.perform_seek()  # What Faust does after a rebalance has emptied its queue.
+                written.set()
+                return first, await delivered.get()
+        finally:
+            await app.stop()
+
+    assert asyncio.run(consume()) == ([0], [0])
+
+
+def test_a_log_that_was_cut_short_of_the_committed_offset_is_read_again(deployment):
+    deployment.run("init", "--partitions", "1")
+    deployment.send([alerts.batch(NOW, "ERROR", "orders")])
+
+    async def commit_past_the_end():
+        partition = TopicPartition(deployment.kafka.topic, 0)
+        async with AIOKafkaConsumer(
+            **deployment.kafka.options(), group_id=deployment.group, enable_auto_commit=False
+        ) as consumer:
+            consumer.assign([partition])
+            await consumer.commit({partition: 100})
+
+    asyncio.run(commit_past_the_end())
+    with deployment.run.running("worker"):
+        eventually(lambda: deployment.committed() == 1, within=30)
+    assert len(deployment.run.json("active")) == 1

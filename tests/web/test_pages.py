@@ -1,0 +1,126 @@
+"""The console and element data, without a browser."""
+
+import asyncio
+import re
+from collections import Counter
+from pathlib import Path
+
+import httpx
+
+import bridge.web
+from bridge.actions.act import Order, act
+from bridge.core.durations import MINUTE
+from bridge.core.errors import Unavailable
+from bridge.core.model import Kind
+from bridge.core.tree import RecordType
+from bridge.engine.sweep import announce
+from bridge.query.elements import element_values, list_elements
+from bridge.query.summaries import read_chain, trees_at
+from bridge.query.trend import read_trend
+from bridge.samples import alerts
+from bridge.samples.demo import demo_night
+from bridge.web.console import views as console
+from bridge.web.console.chinese import CHINESE
+from tests.support.program import eventually, lines
+from tests.support.serving import SECRETS, TOKENS, client_for, serving
+from tests.support.stores import NOW, feed
+
+VIEWS = ["/", "/active", "/masked", "/events", "/history", "/report"]
+
+
+async def test_twenty_consoles_cost_the_store_what_one_does(bridge, monkeypatch):
+    await feed(bridge, demo_night(NOW))
+    monkeypatch.setattr(console, "_MAX_AGE", 60)
+    reads, read = Counter(), bridge.store.read
+
+    async def counted(*arguments, **options):
+        reads[consoles] += 1
+        await asyncio.sleep(0)
+        return await read(*arguments, **options)
+
+    monkeypatch.setattr(bridge.store, "read", counted)
+    for consoles in (1, 20):
+        client = client_for(bridge)
+        answers = await asyncio.gather(*(client.get(path) for path in [*VIEWS, f"/chart.svg?end={NOW}"] * consoles))
+        assert {answer.status_code for answer in answers} == {200}
+    assert reads[20] == reads[1] > 0
+
+
+async def test_an_empty_list_is_never_reassuring_when_it_should_not_be(bridge, monkeypatch):
+    assert "No alert has arrived yet" in (await client_for(bridge).get("/")).text
+    await announce(bridge, "worker")
+    for path in VIEWS:
+        assert "Do not take this for a quiet night" in (await client_for(bridge).get(path)).text
+
+    async def away(*_, **__):
+        raise Unavailable("away")
+
+    monkeypatch.setattr(bridge.store, "read", away)
+    answer = await client_for(bridge).get("/active")
+    assert answer.status_code == 503 and '<p class="banner">The bridge or its store is not answering' in answer.text
+
+
+async def test_bad_addresses_are_explained(bridge):
+    client = client_for(bridge)
+    for path, status in [("/?at=soon", 400), ("/?sort=x", 400), ("/active?severity=dire", 400), ("/alarms/1_1", 404)]:
+        answer = await client.get(path)
+        assert (answer.status_code, "This cannot be shown" in answer.text) == (status, True)
+    assert (await client.get("/active?page=99&search=&sort=-owner")).status_code == 200
+
+
+async def test_nothing_is_shown_before_sign_in_and_it_leads_nowhere_else(bridge):
+    client = client_for(bridge, TOKENS)
+    assert {(await client.get(path)).status_code for path in [*VIEWS, "/alarms/1_1"]} == {303}
+    assert (await client.get(f"/chart.svg?end={NOW}")).status_code == 401
+    for target in ("//elsewhere.example", "/\\elsewhere.example", "https://elsewhere.example"):
+        answer = await client.post("/sign-in", params={"next": target}, data={"token": SECRETS["operate"]})
+        assert answer.headers["location"] == "/"
+    foreign = {"Origin": "http://127.0.0.1:9999"}
+    assert (await client.post("/api/v1/clear", json={"filter": {"type": "task"}}, headers=foreign)).status_code == 403
+
+
+def test_every_phrase_has_its_chinese():
+    templates = "".join(
+        path.read_text() for path in Path(bridge.web.__file__).parent.joinpath("console/templates").iterdir()
+    )
+    phrases = {match[1] for match in re.findall(r"""\bt\((["'])(.+?)\1[,)]""", templates)}
+    assert len(phrases) > 70
+    assert (phrases | {each.label for each in RecordType}) - CHINESE.keys() == set()
+    for english, chinese in CHINESE.items():
+        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", chinese))
+
+
+async def test_elements_have_their_latest_name_value_and_worst_unmasked_severity(either):
+    sent = [
+        alerts.api(NOW - 9, "AVG_RESPONSE", "stock", "7", api_name="库存"),
+        alerts.api(NOW - 99, "AVG_RESPONSE", "stock", "6"),
+    ]
+    await feed(either, [*sent, alerts.api(NOW - 50, "OFFLINE", "stock"), alerts.batch(NOW, "FINISH", "orders")])
+    await act(either, Kind.MASK, Order(filter={"severity": ["major"]}), "li")
+    found = [(each["element"], each["severity"], each["open"]) for each in await list_elements(either)]
+    assert found == [("库存", "Minor", 2), ("ods.orders", "Normal", 0)]
+    assert [each["value"] for each in await element_values(either, "库存", {})] == ["7", "12.5"]
+
+
+STEPS = [(90, "301"), (85, "500"), (80, "n/a"), (75, "400"), (70, "450"), (10, "900"), (5, "1e308")]
+DELAYS = [alerts.stream(NOW - minutes * MINUTE, "BIZ_DELAY", "clicks", value) for minutes, value in STEPS]
+
+
+async def test_a_trend_has_gaps_where_dataphin_sent_no_number(either):
+    await feed(either, DELAYS)
+    (tree,) = await trees_at(either, None)
+    trend = await read_trend(either, await read_chain(either, tree.root))
+    assert [[point["v"] for point in run] for run in trend.runs] == [[301, 500], [400, 450], [900, 1e308]]
+    assert trend.thresholds == [300]
+
+
+def test_the_sparkline_shows_the_gaps(run):
+    run("ingest", "-", input=lines(DELAYS[:-1]))
+    assert run("trend", run.json("active")[0]["root"]).stdout.startswith("▁▃▂▃ ⋯ █  301 to 900\n")
+
+
+def test_the_served_demo_keeps_alerting(run, tmp_path):
+    run.env["TMPDIR"] = str(tmp_path)
+    with serving(run, "demo", "--serve") as server:
+        eventually(lambda: "growth.dws_funnel" in httpx.get(server.url).text)
+        assert server.stop() == 0
