@@ -14,14 +14,18 @@ from tests.support.deployment import shuffled_twice
 from tests.support.servers import Cassandra, Kafka
 from tests.support.stores import NOW
 
-NIGHT, STORM, WARM_UP = 50_000, 20_000, 180_000
+NIGHT = 50_000
+STORM = 20_000
+WARM_UP = 180_000
 
 
 def rates(ours, options):
     """The contenders take turns within each run, so that a noisy minute is not all one's."""
     for name, shape, size in [("night", night, NIGHT), ("storm", storm, STORM)]:
-        alerts, peers = shape(size, NOW), shape(round(size * options.peer_share), NOW)
-        count, groups = len(alerts), truth.by_address(alerts)
+        alerts = shape(size, NOW)
+        peers = shape(round(size * options.peer_share), NOW)
+        count = len(alerts)
+        groups = truth.by_address(alerts)
         with ours.deployment() as source:
             publish(source, records_of(alerts))
             ways = {"worker": lambda deployment, count=count: ours.drain(deployment, count)}
@@ -50,7 +54,8 @@ def live(ours, options):
 
 def disorder(ours, _):
     alerts = night(3_000, NOW)
-    groups, arriving = truth.by_address(alerts), shuffled_twice(alerts)
+    groups = truth.by_address(alerts)
+    arriving = shuffled_twice(alerts)
     with ours.deployment() as deployment:
         deployment.send(arriving)
         yield (
@@ -69,7 +74,7 @@ def scale(ours, _):
             publish(deployment, records_of(sorted(islice(alerts, NIGHT), key=lambda alert: alert["received_at"])))
 
     with ours.deployment() as source:
-        add_nights(source, 1)  # Timed again here, because the machine's speed drifts between the parts.
+        add_nights(source, 1)  # TimedAlert again here, because the machine's speed drifts between the parts.
         with ours.deployment(source) as deployment:
             yield "backfill, one night", ours.backfill(deployment, NIGHT)
         with ours.deployment(source) as deployment:
@@ -103,7 +108,8 @@ def main():
     parser.add_argument("--runs", type=int, default=3, help="for rates and live; the long parts run once")
     parser.add_argument("--peer-share", type=float, default=1, help="give Alerta a workload of this part of the size")
     parser.add_argument("--heap", default="8g", help="Cassandra's heap, except in global-key")
-    arguments, results = parser.parse_args(), defaultdict(list)
+    arguments = parser.parse_args()
+    results = defaultdict(list)
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
     gc.set_threshold(500_000, 100, 100)  # This process holds whole workloads, and some parts are timed inside it.

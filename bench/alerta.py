@@ -40,7 +40,8 @@ def mapped(alerts):
     """Request bodies, mapped as the bridge maps them. Mapping is not in Alerta's time."""
     bodies = []
     for observation in (each for alert in alerts for each in observe(alert)):
-        report, about = observation.report, observation.report.about
+        report = observation.alert
+        about = observation.alert.about
         body = {
             "environment": "Production",
             "resource": about.address.element.key,
@@ -123,7 +124,8 @@ def run(bodies, count, groups):
         waiting = iter(bodies)
 
         def post(_):
-            connection, failed = http.client.HTTPConnection(HOST, port), 0
+            connection = http.client.HTTPConnection(HOST, port)
+            failed = 0
             for body in waiting:
                 connection.request("POST", "/alert", body, {"Content-Type": "application/json"})
                 response = connection.getresponse()

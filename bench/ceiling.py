@@ -5,8 +5,9 @@ import time
 from queue import SimpleQueue
 
 from bridge.core import tables
-from bridge.core.fold import fold
-from bridge.core.rows import Change, rows_of
+from bridge.core.fold.fold import fold
+from bridge.core.rows import rows_of
+from bridge.core.tables import Change
 from bridge.core.tree import State
 from bridge.store.cassandra import cql
 from bridge.store.cassandra.batches import requests_for
@@ -17,11 +18,14 @@ _IN_FLIGHT = 128
 
 def write_rows(ours, groups):
     """Rows are made beforehand. Encoding each record once, and batching by partition, are in the time."""
-    rows, numbers = [], {}
+    rows = []
+    numbers = {}
     for observations in groups.values():
-        for entity in (entity for each in observations for entity in each.report.entities()):
-            entity.agent, entity.id = 1, numbers.setdefault(entity.key, len(numbers) + 1)
-        alarm, outcome = observations[0].report.about.address.key, fold(State(), observations)
+        for entity in (entity for each in observations for entity in each.alert.entities()):
+            entity.agent = 1
+            entity.id = numbers.setdefault(entity.key, len(numbers) + 1)
+        alarm = observations[0].alert.about.address.key
+        outcome = fold(State(), observations)
         rows += [row for row in rows_of(alarm, outcome, 366 * 86_400).values() if row.table in _TABLES]
     with ours.deployment() as deployment, ours.cluster() as cluster:
         session = cluster.connect(deployment.store.rpartition("/")[2])
@@ -41,7 +45,8 @@ def write_rows(ours, groups):
 
 def _send(session, requests):
     """Keeps _IN_FLIGHT requests under way. A failed one, as after a timeout, is sent again."""
-    answers, in_flight = SimpleQueue(), 0
+    answers = SimpleQueue()
+    in_flight = 0
 
     def send(request):
         session.execute_async(request).add_callbacks(lambda _: answers.put(None), lambda _: answers.put(request))

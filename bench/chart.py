@@ -20,11 +20,13 @@ _BARS = [
 
 def draw(results):
     rates = {name: median(run["alerts/s"] for run in results[name]) for _, bars in _BARS for _, name, _ in bars}
-    shapes, y = [], 8
+    shapes = []
+    y = 8
     for title, bars in _BARS:
         shapes.append(f'<text x="12" y="{y + 16}" font-weight="bold">{title}: alerts a second</text>')
         for label, name, is_ours in bars:
-            y, width = y + 26, 420 * rates[name] / max(rates.values())
+            y = y + 26
+            width = 420 * rates[name] / max(rates.values())
             shapes += [
                 f'<text x="100" y="{y + 14}" text-anchor="end">{label}</text>',
                 f'<rect x="108" y="{y}" width="{width:.0f}" height="19" fill="{"#3B78FF" if is_ours else "#9aa3af"}"/>',

@@ -17,7 +17,6 @@ from bench.meter import Meter, memory_of
 from bridge.core.ids import entity_id
 from bridge.core.tables import ACTIVE_ALARMS
 from bridge.engine.sweep import sweep
-from bridge.ingest.intake import Intake
 from bridge.mapping.files import Message
 from bridge.samples.workloads import night, storm
 from bridge.store.cassandra.session import Connection
@@ -25,14 +24,15 @@ from bridge.stream.producer import open_producer
 from bridge.stream.reader import open_reader
 from tests.support.deployment import Deployment
 from tests.support.program import COMMAND
-from tests.support.stores import default_mapper, fresh_name, observe
+from tests.support.stores import fresh_name, intake_of, observe
 
 _ELEMENT_FIELDS = ("node_name", "baseline_id", "object_id", "api_id")
 
 
 class Ours:
     def __init__(self, cassandra, kafka):
-        self.cassandra, self.kafka = cassandra, kafka
+        self.cassandra = cassandra
+        self.kafka = kafka
 
     @contextmanager
     def deployment(self, topic_of=None):
@@ -41,7 +41,8 @@ class Ours:
         deployment = Deployment(f"cassandra://{self.cassandra.address}/{keyspace}", self.kafka.address)
         del deployment.run.env["BRIDGE_SESSION_TIMEOUT"]
         if topic_of:
-            deployment.kafka, deployment.run.env["BRIDGE_TOPIC"] = topic_of.kafka, topic_of.kafka.topic
+            deployment.kafka = topic_of.kafka
+            deployment.run.env["BRIDGE_TOPIC"] = topic_of.kafka.topic
         deployment.run("init")
         yield deployment
         with self.cluster() as cluster:
@@ -65,7 +66,8 @@ class Ours:
             running = [stack.enter_context(deployment.run.running("worker")) for _ in range(workers)]
             for worker in running:
                 worker.wait_for_log("started")
-            pids, memory = [worker.process.pid for worker in running], {}
+            pids = [worker.process.pid for worker in running]
+            memory = {}
             meter = self.meter(worker=pids)
 
             async def wait():
@@ -81,7 +83,8 @@ class Ours:
 
     def backfill(self, deployment, count):
         """The whole command, its start-up and its sweep included."""
-        meter, peak = self.meter(), 0
+        meter = self.meter()
+        peak = 0
         process = subprocess.Popen(
             [COMMAND, "backfill"], env=deployment.run.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
@@ -99,11 +102,12 @@ class Ours:
         """100 alerts a second. Every fourth is a new failure, timed from its send until `activealarms` has it."""
         with self.deployment() as deployment, deployment.run.running("worker") as worker:
             worker.wait_for_log("started")
-            count, now = 100 * (seconds + 5), int(time.time())
+            count = 100 * (seconds + 5)
+            now = int(time.time())
             alerts = night(count, now)
             alerts[::4] = storm(count // 4, now, seed=2)
             records = records_of(alerts)
-            elements = [entity_id(observe(alert)[0].report.about.address.element.key, 0) for alert in alerts]
+            elements = [entity_id(observe(alert)[0].alert.about.address.element.key, 0) for alert in alerts]
 
             async def measure(bridge):
                 async def timed(number, producer):
@@ -111,12 +115,13 @@ class Ours:
                     await producer.send([records[number]])
                     if number % 4 or number < 500:  # The first five seconds warm up.
                         return None
-                    while not await bridge.store.read(ACTIVE_ALARMS, (1, elements[number]), columns=["r"]):
+                    while not await bridge.db.store.read(ACTIVE_ALARMS, (1, elements[number]), columns=["r"]):
                         await asyncio.sleep(0.02)
                     return 1000 * (time.monotonic() - sent)
 
                 async with open_producer(deployment.kafka) as producer:
-                    start, tasks = time.monotonic(), []
+                    start = time.monotonic()
+                    tasks = []
                     for number in range(len(records)):
                         await asyncio.sleep(start + number / 100 - time.monotonic())
                         tasks.append(asyncio.create_task(timed(number, producer)))
@@ -130,11 +135,10 @@ class Ours:
         messages = [Message(json.dumps(alert).encode(), "bench") for alert in alerts]
 
         async def write(bridge):
-            intake, meter = Intake(bridge, default_mapper(), "bench"), self.meter(worker=[os.getpid()])
+            intake = intake_of(bridge)
+            meter = self.meter(worker=[os.getpid()])
             for first in range(0, len(messages), size):
-                await intake.store(
-                    [each for message in messages[first : first + size] for each in intake.take(message)]
-                )
+                await intake.store(intake.take_all(messages[first : first + size]))
             return meter.read(len(messages))
 
         with self.deployment() as deployment:
@@ -165,8 +169,9 @@ def wrong_rows(deployment, groups):
     """Rows of `alarm`, `activealarms` and `timetrace` that a plain fold does not give, or that are missing."""
 
     async def compare(bridge):
-        await sweep(bridge, until := bridge.now())
-        expected, stored = truth.expected(groups, until), await truth.stored(bridge)
+        await sweep(bridge, until := bridge.db.now())
+        expected = truth.expected(groups, until)
+        stored = await truth.stored(bridge)
         return (expected - stored).total() + (stored - expected).total()
 
     return deployment.ask(compare)

@@ -10,9 +10,10 @@ from bench.ours import Ours
 from bridge.core import tables
 from bridge.core.durations import DAY, HOUR
 from bridge.core.ids import shard_of, time_uuid
-from bridge.core.rows import EVERYTHING, Change
+from bridge.core.keys import EVERYTHING
+from bridge.core.tables import Change, deletion
 from bridge.ingest.load import OUTAGE_LIMIT
-from bridge.runtime.retry import Patience
+from bridge.runtime.retry import Retry
 from bridge.samples import alerts
 from bridge.samples.workloads import storm
 from tests.support.servers import Cassandra
@@ -55,7 +56,8 @@ def _time_queries(deployment):
 
 def _time_global_key(deployment):
     """A slice from deep in the partition, and a search that has to read a whole month of it."""
-    run, month = deployment.run, _OLD_MONTH
+    run = deployment.run
+    month = _OLD_MONTH
     assert len(run.json("history", *month, "--limit", 100)) == 100
     return {
         "`history`, 300 days ago": _milliseconds(lambda: run("history", *month)),
@@ -69,15 +71,15 @@ def _time_lone_alarm(deployment):
     return {"`active`": _milliseconds(lambda: deployment.run("active")), "API active, first call": over_http}
 
 
-async def _patiently(work, *arguments):
+async def _retrying(work, *arguments):
     """Filling the store this fast can pause Cassandra past a write's timeout. Try again, as a backfill would."""
-    await Patience(OUTAGE_LIMIT)(partial(work, *arguments))
+    await Retry(OUTAGE_LIMIT)(partial(work, *arguments))
 
 
 def _feed(deployment, sent):
     async def write(bridge):
         for first in range(0, len(sent), 5_000):
-            await _patiently(feed, bridge, sent[first : first + 5_000])
+            await _retrying(feed, bridge, sent[first : first + 5_000])
 
     deployment.ask(write)
 
@@ -87,11 +89,12 @@ def _raise_and_clear(deployment, numbers):
 
     async def write(bridge):
         for first in range(numbers.start, numbers.stop, 1_000):
-            when, names = NOW - 2 * DAY + first // 4, [f"old_{n}" for n in range(first, first + 1_000)]
+            when = NOW - 2 * DAY + first // 4
+            names = [f"old_{n}" for n in range(first, first + 1_000)]
             steps = [(when, "ERROR"), (when + HOUR, "FINISH")]
-            await _patiently(feed, bridge, [alerts.batch(at, reason, name) for name in names for at, reason in steps])
-            cleared = [tables.OPEN_TREES.row(shard_of(name), name, name, NOW, "", "") for name in names]
-            await _patiently(bridge.store.write, [Change(row, 1, delete=True) for row in cleared])
+            await _retrying(feed, bridge, [alerts.batch(at, reason, name) for name in names for at, reason in steps])
+            cleared = [deletion(tables.OPEN_TREES, (shard_of(name), name), 1) for name in names]
+            await _retrying(bridge.db.store.write, cleared)
 
     deployment.ask(write)
 
@@ -100,17 +103,18 @@ def _fill_global_key(deployment, numbers):
     """Copies of a real record, spread over the past year, written straight to the one partition."""
 
     async def write(bridge):
-        (row,) = await bridge.store.read(tables.TIMETRACE, (EVERYTHING,), limit=1)
-        values, own = list(row.values()), len(tables.TIMETRACE.own)
+        (row,) = await bridge.db.store.read(tables.TIMETRACE, (EVERYTHING,), limit=1)
+        values = list(row.values())
+        own = len(tables.TIMETRACE.own)
         real = dict(zip(tables.RECORD, values[own:], strict=True))
 
         def copy(number):
             when = NOW - 3 * DAY - 45 * (number % _COPIES_A_YEAR)
             record = tuple((real | {"a": f"1_{number}", "ai": number, "at": when, "rt": when}).values())
-            return tables.TIMETRACE.row(EVERYTHING, when, time_uuid(when, number), *values[3:own], record=record)
+            return tables.TIMETRACE.row(**row | {"t": when, "u": time_uuid(when, number)}, record=record)
 
         for first in numbers[::5_000]:
-            await _patiently(bridge.store.write, [Change(copy(number), 1) for number in range(first, first + 5_000)])
+            await _retrying(bridge.db.store.write, [Change(copy(number), 1) for number in range(first, first + 5_000)])
 
     deployment.ask(write)
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from bridge.core import tables
-from bridge.core.fold import fold
+from bridge.core.fold.fold import fold
 from bridge.core.model import in_order, tick
 from bridge.core.tree import State
 from tests.support.stores import observe
@@ -12,7 +12,7 @@ from tests.support.stores import observe
 def by_address(alerts):
     groups = defaultdict(list)
     for observation in (each for alert in alerts for each in observe(alert)):
-        address = observation.report.about.address
+        address = observation.alert.about.address
         groups[address.element.key, address.parameter, address.index].append(observation)
     return {address: in_order(observations) for address, observations in groups.items()}
 
@@ -33,6 +33,6 @@ def expected(groups, until):
 async def stored(bridge):
     rows = Counter()
     for table in (tables.ALARM, tables.TIMETRACE, tables.ACTIVE_ALARMS):
-        async for row in bridge.store.scan(table, [table.record_prefix + name for name in ("ai", "t", "s")]):
+        async for row in bridge.db.store.scan(table, [table.record_prefix + name for name in ("ai", "t", "s")]):
             rows[table.name, *row.values()] += 1
     return rows

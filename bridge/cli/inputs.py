@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from bridge.cli.commands import SOME_REJECTED
-from bridge.cli.terminal import print_json, remark, say
+from bridge.cli.options import SOME_REJECTED
+from bridge.cli.output.terminal import print_json, remark, say
 from bridge.core.errors import BridgeError
 from bridge.ingest.intake import Tally
 from bridge.mapping.files import Message, read_messages
@@ -31,7 +31,8 @@ def check_readable(files: list[Path]) -> None:
 
 def messages_in(files: list[Path], progress: Progress) -> Iterator[Message]:
     sized = all(path.is_file() for path in files)
-    total, done = sum(path.stat().st_size for path in files) if sized else None, 0
+    total = sum(path.stat().st_size for path in files) if sized else None
+    done = 0
     for path in files:
         try:
             opened: Any = nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb")

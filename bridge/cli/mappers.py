@@ -1,29 +1,47 @@
-"""From settings to a mapper."""
+"""From settings to a mapper, and to an intake."""
 
+import time
+from collections.abc import Callable
 from zoneinfo import ZoneInfo
 
 from bridge.cli.settings import Settings
-from bridge.cli.wiring import is_embedded, open_bridge
-from bridge.engine.engine import Bridge
+from bridge.cli.wiring import is_embedded, open_db
+from bridge.engine.engine import Engine
+from bridge.ingest.intake import Intake
+from bridge.ingest.parser import Parser
 from bridge.mapping.loader import load_mappings
 from bridge.mapping.mapper import Mapper
-from bridge.store.fixed_settings import Profile, check_addressing
+from bridge.query.user_times import parse_moment
+from bridge.store.database import Database
+from bridge.store.fixed_settings import FixedSettings, check_addressing
 
 
 def lone_mapper(settings: Settings) -> Mapper:
     """For commands that have no store to take the zone from."""
-    return Mapper(load_mappings(settings.mappings), ZoneInfo(settings.timezone or Profile.timezone))
+    return Mapper(load_mappings(settings.mappings), ZoneInfo(settings.timezone or FixedSettings.timezone))
 
 
 async def publishers_mapper(settings: Settings) -> Mapper:
     """An alert that is stamped with its own time must be read in the zone of the store that it is bound for."""
     if is_embedded(settings) or settings.timezone:
         return lone_mapper(settings)
-    async with open_bridge(settings) as bridge:
-        return Mapper(load_mappings(settings.mappings), bridge.profile.zone)
+    async with open_db(settings) as db:
+        return Mapper(load_mappings(settings.mappings), db.zone)
 
 
-async def mapper_for(bridge: Bridge, settings: Settings, *, dry_run: bool = False) -> Mapper:
+def parser_of(mapper: Mapper, received_at: str | None) -> Parser:
+    return Parser(mapper, parse_moment(received_at, mapper.zone, int(time.time())) if received_at else None)
+
+
+async def intake_for(
+    db: Database,
+    settings: Settings,
+    command: str,
+    on_reject: Callable[[str, str], None],
+    *,
+    received_at: str | None = None,
+    dry_run: bool = False,
+) -> Intake:
     mappings = load_mappings(settings.mappings)
-    await check_addressing(bridge.store, mappings.addressing(), remember=not dry_run)
-    return Mapper(mappings, bridge.profile.zone)
+    await check_addressing(db.store, mappings.addressing(), remember=not dry_run)
+    return Intake(Engine(db), parser_of(Mapper(mappings, db.zone), received_at), command, on_reject)

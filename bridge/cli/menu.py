@@ -1,14 +1,16 @@
 """The list of commands."""
 
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
-from bridge.cli.commands import as_command
+from bridge.cli.options import as_command
+from bridge.core.versions import STORE_FORMAT
 
 _ACTIONS = ("ack", "release", "comment", "mask", "unmask", "clear")
 _GROUPS = {"mapping": "Check mapping files.", "rejects": "Messages that could not be read."}
-# For each panel of the help: each command's words, and its module and function under bridge.cli.
+# For each panel of the help: each command's words, and its module and function under bridge.cli.commands.
 _COMMANDS = {
     "Set up": {"demo": "demo.demo", "init": "setup.init", "preview": "setup.preview", "mapping check": "setup.check"},
     "Take alerts in": {
@@ -17,16 +19,35 @@ _COMMANDS = {
         "serve": "serve.serve",
     },
     "Ask": {
-        **{name: f"queries.{name}" for name in ("incidents", "active", "show", "history", "report")},
-        **{name: f"elements.{name}" for name in ("elements", "trend")},
+        **{
+            name: f"queries.{name}"
+            for name in ("incidents", "active", "show", "history", "report", "elements", "trend")
+        },
     },
     "Act": {name: f"actions.{name}" for name in _ACTIONS},
     "Look after": {
-        **{name: f"upkeep.{name}" for name in ("status", "verify", "export")},
-        "rejects list": "upkeep.list_all_rejects",
-        "rejects redrive": "upkeep.redrive_rejects",
+        **{name: f"upkeep.{name}" for name in ("status", "sweep", "verify")},
+        "export": "export.export",
+        "rejects list": "rejects.list_all",
+        "rejects redrive": "rejects.try_again",
     },
 }
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"alarm-bridge {version('dataphin-alarm-bridge')} (store format {STORE_FORMAT})")
+        raise typer.Exit
+
+
+def _program_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def build_menu(typed: str) -> typer.Typer:
@@ -34,9 +55,8 @@ def build_menu(typed: str) -> typer.Typer:
     app = typer.Typer(
         help="Turns Alibaba Dataphin alerts into DataMiner-style alarms.",
         epilog="Exit codes: 0 done, 1 failed, 2 wrong usage, 3 done but some input was rejected.",
-        callback=lambda: None,  # Without one, typer takes a lone command for the whole program.
+        callback=_program_options,
         no_args_is_help=True,
-        add_completion=False,
         pretty_exceptions_enable=False,  # It would print local variables, and with them alerts and passwords.
     )
     entries = [
@@ -45,7 +65,7 @@ def build_menu(typed: str) -> typer.Typer:
     groups: dict[str, typer.Typer] = {}
     for panel, (name, *verb), path in [entry for entry in entries if entry[1][0] == typed] or entries:
         module, function = path.split(".")
-        command = as_command(getattr(import_module(f"bridge.cli.{module}"), function))
+        command = as_command(getattr(import_module(f"bridge.cli.commands.{module}"), function))
         if not verb:
             app.command(name, rich_help_panel=panel)(command)
             continue

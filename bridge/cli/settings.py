@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from bridge.core.durations import DAY, HOUR, parse_period
+from bridge.core.durations import DAY, HOUR, parse_duration
 from bridge.core.errors import UsageError
 
 _KAFKA_NAME = r"^[A-Za-z0-9._-]{1,249}$"
@@ -70,13 +70,14 @@ class Settings(BaseSettings):
     @field_validator("retention")
     @classmethod
     def _is_a_period(cls, period: str | None) -> str | None:
-        if period and not HOUR <= parse_period(period) <= 3653 * DAY:
+        if period and not HOUR <= parse_duration(period) <= 3653 * DAY:
             raise ValueError("expected a period between 1h and 3653d")
         return period
 
     def secret(self, name: str) -> str | None:
         """The setting `name`, or the content of the file that `name_file` names."""
-        given, file = getattr(self, name), getattr(self, f"{name}_file")
+        given = getattr(self, name)
+        file = getattr(self, f"{name}_file")
         if given and file:
             raise UsageError(f"Set BRIDGE_{name.upper()} or BRIDGE_{name.upper()}_FILE, not both")
         try:
@@ -88,7 +89,8 @@ class Settings(BaseSettings):
 
     def sign_in(self, server: str) -> tuple[str | None, str | None]:
         """The user and password for `kafka` or `cassandra`."""
-        user, password = getattr(self, f"{server}_user"), self.secret(f"{server}_password")
+        user = getattr(self, f"{server}_user")
+        password = self.secret(f"{server}_password")
         if (user is None) != (password is None):
             raise UsageError(f"Set both BRIDGE_{server.upper()}_USER and BRIDGE_{server.upper()}_PASSWORD, or neither")
         return user, password
@@ -101,12 +103,12 @@ class Settings(BaseSettings):
         except OSError as error:
             raise UsageError(f"Cannot read a PEM certificate from {authority}: {error.strerror}") from None
 
-    def profile(self) -> dict[str, Any]:
-        """The remembered settings that the user gave."""
+    def fixed(self) -> dict[str, Any]:
+        """The settings that are fixed when a store is made, of those that the user gave."""
         given = {
             "timezone": self.timezone,
             "agent_id": self.agent_id,
-            "retention": self.retention and parse_period(self.retention),
+            "retention": self.retention and parse_duration(self.retention),
         }
         return {name: value for name, value in given.items() if value}
 

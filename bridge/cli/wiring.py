@@ -10,16 +10,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bridge.cli.output.terminal import complain, progress, remark
 from bridge.cli.settings import SERVER, Settings
 from bridge.core.errors import UsageError
-from bridge.engine.engine import Bridge
+from bridge.core.versions import STORE_FORMAT
 from bridge.store.base import Store
-from bridge.store.fixed_settings import create_store, load_profile
+from bridge.store.database import Database, is_ready, open_database
+from bridge.store.fixed_settings import create_store, find_fixed_settings
 from bridge.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
     from bridge.stream.topic import Kafka
-    from bridge.upkeep.status import Partitions
+    from bridge.upkeep.status import ReadLag
 
 _SQLITE = "sqlite:///"
 _CASSANDRA = re.compile(r"cassandra://(?P<hosts>[^/]+)/(?P<keyspace>[A-Za-z][A-Za-z0-9_]{0,47})/?")
@@ -56,11 +58,34 @@ async def _connect(settings: Settings, replicas: int | None) -> Store:
 
 
 @asynccontextmanager
-async def open_bridge(settings: Settings, *, create_embedded: bool = False) -> AsyncIterator[Bridge]:
+async def open_db(settings: Settings, *, create_embedded: bool = False) -> AsyncIterator[Database]:
+    """An embedded store is upgraded if it needs that. A keyspace waits for `init`, since others may be using it."""
     async with open_store(settings) as store:
-        if create_embedded and is_embedded(settings):
-            await create_store(store, settings.profile())
-        yield Bridge(store, await load_profile(store, settings.profile()))
+        if is_embedded(settings):
+            await prepare_store(store, settings, create=create_embedded)
+        yield await open_database(store, settings.fixed())
+
+
+async def prepare_store(store: Store, settings: Settings, *, create: bool) -> None:
+    if await is_ready(store):
+        return
+    if await find_fixed_settings(store) is None:
+        if create:
+            await create_store(store, settings.fixed())
+        return
+    # Imported here, so that a query does not wait for the engine.
+    from bridge.upkeep.upgrade import upgrade
+
+    with progress() as report:
+        upgraded = await upgrade(store, report)
+    if upgraded is None:
+        return
+    copy = f" The store as it was is in {upgraded.copy}." if upgraded.copy else ""
+    remark(f"Upgraded {store.label} to format {STORE_FORMAT}.{copy}", "yellow")
+    if upgraded.damaged:
+        complain(
+            f"{len(upgraded.damaged):,} alarms had a damaged journal, and were left alone. Run `alarm-bridge verify`."
+        )
 
 
 def kafka_of(settings: Settings, command: str) -> "Kafka":
@@ -82,14 +107,14 @@ def both_servers(settings: Settings, command: str) -> "Kafka":
     return kafka_of(settings, command)
 
 
-def group_of(settings: Settings, bridge: Bridge) -> str:
+def group_of(settings: Settings, db: Database) -> str:
     """Holds the store's id, so that a new store reads the topic from its start and two stores share no offsets."""
-    return settings.group or f"alarm-bridge-{bridge.profile.id}"
+    return settings.group or f"alarm-bridge-{db.fixed.id}"
 
 
-def partitions_of(settings: Settings, bridge: Bridge) -> "Partitions | None":
+def lag_reader(settings: Settings, db: Database) -> "ReadLag | None":
     if settings.kafka is None or is_embedded(settings):
         return None
     from bridge.stream.backlog import read_lag
 
-    return partial(read_lag, kafka_of(settings, "status"), group_of(settings, bridge))
+    return partial(read_lag, kafka_of(settings, "status"), group_of(settings, db))

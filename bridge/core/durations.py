@@ -10,7 +10,7 @@ _UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
 _PART = re.compile(r"([0-9]{1,9})\s*([dhms])\s*")
 
 
-def parse_period(text: str) -> int:
+def parse_duration(text: str) -> int:
     """Seconds in `90s`, `2h` or `1d 12h`."""
     spelled = text.strip().lower()
     if not spelled or _PART.sub("", spelled):
@@ -18,7 +18,7 @@ def parse_period(text: str) -> int:
     return sum(int(count) * _UNITS[unit] for count, unit in _PART.findall(spelled))
 
 
-def spell_period(seconds: int) -> str:
+def spell_duration(seconds: int) -> str:
     """The two largest units of a period: `2h 5m`."""
     parts: list[str] = []
     for unit, size in _UNITS.items():

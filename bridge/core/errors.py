@@ -15,3 +15,7 @@ class NotFound(BridgeError):
 
 class Unavailable(BridgeError):
     """A server did not answer. The request may or may not have taken effect, and is worth trying again."""
+
+
+class WrongFormat(BridgeError):
+    """The store is older or newer than this release. Nothing may go on writing to it."""

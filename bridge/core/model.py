@@ -1,12 +1,16 @@
 """Observations: everything the fold needs to know about an alarm, and nothing about where it came from.
 
-These classes are the journal's format. They are not frozen, because frozen dataclasses are slow to build, but nothing
-changes one once the registry has numbered its entities.
+The journal stores them, through `codec.py`. They are not frozen, because frozen dataclasses are slow to build, but
+nothing changes one once the registry has numbered its entities.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
+from typing import NamedTuple
+
+from bridge.core.keys import alarm_key
 
 
 class Severity(IntEnum):
@@ -73,8 +77,21 @@ def rca_level(roles: Iterable[Role]) -> int:
 
 PROJECT = "Project"
 
-Position = tuple[int, int, str]
-"""An observation's identity and its place in the fold: time, rank within the second, content hash."""
+
+class Position(NamedTuple):
+    """An observation's identity, and its place in the fold. `rank` orders the kinds within one second."""
+
+    time: int
+    rank: int
+    id: str
+
+
+def start_of(time: int) -> Position:
+    """The position before all others of that second."""
+    return Position(time, rank=0, id="")
+
+
+BEGINNING = start_of(0)
 
 
 @dataclass
@@ -98,7 +115,7 @@ class Address:
 
     @property
     def key(self) -> str:
-        return f"{self.element.agent}_{self.element.id}_{self.parameter}_{self.index}"
+        return alarm_key(self.element.agent, self.element.id, self.parameter, self.index)
 
 
 @dataclass
@@ -135,8 +152,8 @@ class Description:
 
 
 @dataclass
-class Report:
-    """One mapped event. `alert` is its source as JSON, kept so that a rebuild can map it again."""
+class MappedAlert:
+    """What a mapping made of an alert. `source` is the alert as JSON, kept so that a rebuild can map it again."""
 
     about: Description
     severity: Severity
@@ -149,7 +166,7 @@ class Report:
     reopens: bool
     quiet_after: int | None
     expire_after: int
-    alert: str
+    source: str
 
     def entities(self) -> Iterator[Entity]:
         yield self.about.address.element
@@ -174,17 +191,31 @@ class Observation:
     time: int
     arrived: int
     id: str
-    report: Report | None = None
+    alert: MappedAlert | None = None
     action: Action | None = None
 
     @property
     def position(self) -> Position:
-        return self.time, _RANK[self.kind], self.id
+        return Position(self.time, _RANK[self.kind], self.id)
 
     @property
     def leads_message(self) -> bool:
         """False for the second and later events of one baseline message, so that counts are of messages."""
         return "." not in self.id
+
+
+def address_of(observation: Observation) -> Address:
+    """Only an alert has one; an action or a tick is known by the journal that holds it."""
+    assert observation.alert
+    return observation.alert.about.address
+
+
+def by_alarm(alerts: Iterable[Observation]) -> dict[str, list[Observation]]:
+    """Their entities must have their ids."""
+    groups = defaultdict(list)
+    for observation in alerts:
+        groups[address_of(observation).key].append(observation)
+    return groups
 
 
 def tick(time: int) -> Observation:
@@ -195,7 +226,8 @@ def in_order(observations: Iterable[Observation]) -> list[Observation]:
     """Each observation once, as its first copy was mapped and with its earliest arrival, in the fold's order."""
     distinct: dict[Position, Observation] = {}
     for observation in observations:
-        first = distinct.setdefault(observation.position, observation)
+        position = observation.position
+        first = distinct.setdefault(position, observation)
         if observation.arrived < first.arrived:
-            distinct[first.position] = replace(first, arrived=observation.arrived)
+            distinct[position] = replace(first, arrived=observation.arrived)
     return [distinct[position] for position in sorted(distinct)]

@@ -3,48 +3,29 @@
 from collections.abc import Iterator
 from itertools import chain
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any
 
-import orjson
-
-from bridge.core import tables
+from bridge.core import codec, tables
 from bridge.core.durations import DAY
-from bridge.core.fold import Outcome
+from bridge.core.fold.outcome import Outcome, Point
 from bridge.core.ids import shard_of, time_uuid
+from bridge.core.keys import EVERYTHING, entity_key, record_key, split_alarm_key
 from bridge.core.model import Trait, rca_level
 from bridge.core.summary import summarise
-from bridge.core.tables import Row, Table, Values
+from bridge.core.tables import Change, Row, Table, Values
 from bridge.core.tree import MAX_AGE, Record, Tree
 
 MASKED = "Masked"
-EVERYTHING = "-1_-1_-1_-1"
 # A tree that ended within retention began at most MAX_AGE before, and must still be whole.
 GRACE = MAX_AGE + DAY
 
 _EXTERNAL = 30
-_ALARM_PROPERTY, _READ_ONLY = 49, 47
+_ALARM_PROPERTY = 49
+_READ_ONLY = 47
 REAL_TIME = 0
 _in_declared_order = itemgetter(*tables.RECORD)
 
 Rows = dict[tuple[Table, Values], Row]
-
-
-class Change(NamedTuple):
-    """A row to write or delete. Of two changes to one row, the higher stamp (microseconds) wins."""
-
-    row: Row
-    stamp: int
-    delete: bool = False
-
-
-def entity_trace(agent: int, entity: int) -> str:
-    """The `timetrace` key of an element or a service."""
-    return f"{agent}_{entity}_-1_-1"
-
-
-def split_alarm(alarm: str) -> tuple[int, int, int, str]:
-    agent, element, parameter, index = alarm.split("_", 3)
-    return int(agent), int(element), int(parameter), index
 
 
 def expiry(time: int, retention: int) -> int:
@@ -57,9 +38,9 @@ def rows_of(alarm: str, outcome: Outcome, retention: int) -> Rows:
 
 
 def difference(before: Rows, after: Rows, *, stamp: int) -> list[Change]:
-    return [Change(row, stamp) for key, row in after.items() if before.get(key) != row] + [
-        Change(row, stamp, delete=True) for key, row in before.items() if key not in after
-    ]
+    written = [Change(row, stamp) for key, row in after.items() if before.get(key) != row]
+    deleted = [Change(row, stamp, delete=True) for key, row in before.items() if key not in after]
+    return written + deleted
 
 
 def history_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]:
@@ -71,22 +52,26 @@ def history_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]:
     for tree in outcome.closed:
         yield from _closed_rows(alarm, tree, retention)
     for point in outcome.points:
-        yield tables.DATA.row(
-            *split_alarm(alarm),
-            REAL_TIME,
-            point.time,
-            time_uuid(point.time, _point_number(point.id)),
-            int(point.severity),
-            REAL_TIME,
-            point.reading.number,
-            point.reading.display,
-            expires=expiry(point.time, retention),
-        )
+        yield _point_row(alarm, point, retention)
 
 
-def _point_number(observation_id: str) -> int:
-    content, _, position = observation_id.partition(".")
-    return int(content[:15], 16) + int(position or 0)
+def _point_row(alarm: str, point: Point, retention: int) -> Row:
+    parts = split_alarm_key(alarm)
+    content, _, event_number = point.id.partition(".")
+    return tables.DATA.row(
+        d=parts.agent,
+        ei=parts.element,
+        p=parts.parameter,
+        i=parts.index,
+        w=REAL_TIME,
+        t=point.time,
+        u=time_uuid(point.time, int(content[:15], 16) + int(event_number or 0)),
+        e=int(point.severity),
+        s=REAL_TIME,
+        v=point.reading.number,
+        vd=point.reading.display,
+        kept_until=expiry(point.time, retention),
+    )
 
 
 def standing_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]:
@@ -95,18 +80,25 @@ def standing_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]
     if (tree := state.tree) and tree.newest:
         summary = summarise(tree, state.masked_until)
         yield tables.ACTIVE_ALARMS.row(record=_columns(tree.newest))
-        standing, text = MASKED if summary.masked else summary.severity.label, orjson.dumps(summary).decode()
-        yield tables.OPEN_TREES.row(shard_of(alarm), summary.root, alarm, state.due(), standing, text)
+        yield tables.OPEN_TREES.row(
+            shard=shard_of(alarm),
+            root=summary.root,
+            alarm=alarm,
+            due=state.due(),
+            standing=MASKED if summary.masked else summary.severity.label,
+            summary=codec.encode_summary(summary),
+        )
         yield from _onset_rows(alarm, summary.root, tree, retention)
+    parts = split_alarm_key(alarm)
+    parameter: dict[str, Any] = {"d": parts.agent, "e": parts.element, "p": parts.parameter, "i": parts.index}
     # These expire at the end of a day, so that a repeat does not have to write them again.
-    if state.value:
-        time, value = state.value
-        plain = value if value.isascii() else ""
-        yield tables.ELEMENT_DATA.row(*split_alarm(alarm), plain, value, expires=expiry(_day_end(time), retention))
+    if latest := state.value:
+        plain = latest.value if latest.value.isascii() else ""
+        expires = expiry(_day_end(latest.time), retention)
+        yield tables.ELEMENT_DATA.row(**parameter, v=plain, vu=latest.value, kept_until=expires)
     if state.last_point:
-        agent, element, parameter, index = split_alarm(alarm)
         expires = expiry(_day_end(state.last_point), retention)
-        yield tables.DATA_POINTS.row(agent, element, parameter, REAL_TIME, index, expires=expires)
+        yield tables.DATA_POINTS.row(**parameter, w=REAL_TIME, kept_until=expires)
 
 
 def _day_end(time: int) -> int:
@@ -114,37 +106,44 @@ def _day_end(time: int) -> int:
 
 
 def _record_rows(alarm: str, record: Record, expires: int) -> Iterator[Row]:
-    columns, address = _columns(record), record.about.address
-    element, number = address.element, record.root.id + record.number
-    yield tables.ALARM.row(record=columns, expires=expires)
-    trace = (
-        record.time,
-        time_uuid(record.root.time, number),
-        (element.agent, number),
-        element.agent,
-        element.id,
-        record.number == 0,
-        address.parameter,
-        int(record.severity),
-        int(record.status),
-        address.index,
-    )
-    for key in (alarm, *(entity_trace(entity.agent, entity.id) for entity in (element, *record.services)), EVERYTHING):
-        yield tables.TIMETRACE.row(key, *trace, record=columns, expires=expires)
+    columns = _columns(record)
+    address = record.about.address
+    element = address.element
+    number = record.root.id + record.number
+    yield tables.ALARM.row(record=columns, kept_until=expires)
+    trace: dict[str, Any] = {
+        "t": record.time,
+        "u": time_uuid(record.root.time, number),
+        "a": (element.agent, number),
+        "d": element.agent,
+        "e": element.id,
+        "na": record.number == 0,
+        "p": address.parameter,
+        "s": int(record.severity),
+        "st": int(record.status),
+        "x": address.index,
+    }
+    entities = [entity_key(entity.agent, entity.id) for entity in (element, *record.services)]
+    for key in (alarm, *entities, EVERYTHING):
+        yield tables.TIMETRACE.row(i=key, **trace, record=columns, kept_until=expires)
 
 
 def _event_rows(alarm: str, event: Record, expires: int) -> Iterator[Row]:
-    columns, element = _columns(event), event.about.address.element
-    yield tables.INFO.row(record=columns, expires=expires)
-    for key in (alarm, entity_trace(element.agent, element.id), EVERYTHING):
-        yield tables.INFOTRACE.row(key, record=columns, expires=expires)
+    columns = _columns(event)
+    element = event.about.address.element
+    yield tables.INFO.row(record=columns, kept_until=expires)
+    for key in (alarm, entity_key(element.agent, element.id), EVERYTHING):
+        yield tables.INFOTRACE.row(tti=key, record=columns, kept_until=expires)
 
 
 def _closed_rows(alarm: str, tree: Tree, retention: int) -> Iterator[Row]:
     summary = summarise(tree)
-    text, expires = orjson.dumps(summary).decode(), expiry(summary.opened, retention)
+    text = codec.encode_summary(summary)
+    expires = expiry(summary.opened, retention)
     for day in range(summary.opened // DAY, summary.ends // DAY + 1):
-        yield tables.CLOSED_TREES.row(day, shard_of(alarm), summary.root, alarm, text, expires=expires)
+        yield tables.CLOSED_TREES.row(
+            day=day, shard=shard_of(alarm), root=summary.root, alarm=alarm, summary=text, kept_until=expires
+        )
     yield from _onset_rows(alarm, summary.root, tree, retention)
 
 
@@ -152,17 +151,27 @@ def _onset_rows(alarm: str, root: str, tree: Tree, retention: int) -> Iterator[R
     """Bursts count failures that have since cleared; these rows spare correlation from reading closed trees."""
     for trait in (Trait.FAILURE.value, Trait.STRONG_RULE.value):
         for time in tree.traits.get(trait, ()):
-            expires = expiry(time, retention)
-            yield tables.ONSETS.row(time // DAY, time, root, trait, alarm, tree.latest.subject, expires=expires)
+            yield tables.ONSETS.row(
+                day=time // DAY,
+                time=time,
+                root=root,
+                trait=trait,
+                alarm=alarm,
+                subject=tree.latest.subject,
+                kept_until=expiry(time, retention),
+            )
 
 
 def _columns(record: Record) -> Values:
     """The record in the order of `tables.RECORD`."""
-    about, root, reading = record.about, record.root, record.reading
-    address, element = about.address, about.address.element
+    about = record.about
+    root = record.root
+    reading = record.reading
+    address = about.address
+    element = address.element
     number = root.id + record.number
     columns = {
-        "a": f"{element.agent}_{number}",
+        "a": record_key(element.agent, number),
         "ai": number,
         "ap": [(name, value, _ALARM_PROPERTY, "", _READ_ONLY) for name, value in about.properties],
         "at": record.time,
@@ -188,7 +197,7 @@ def _columns(record: Record) -> Values:
         "p": number - 1 if record.number else 0,
         "pi": address.parameter,
         "pn": about.parameter_name,
-        "r": f"{element.agent}_{root.id}",
+        "r": record_key(element.agent, root.id),
         "rc": root.arrived,
         "ri": root.id,
         "rl": rca_level(link.role for link in record.links),

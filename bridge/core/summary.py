@@ -1,12 +1,36 @@
 """A tree in one row: enough to list, filter, correlate and act on it without reading its chain."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from bridge.core.keys import record_key
 from bridge.core.model import PROJECT, Position, Role, Severity, rca_level
 from bridge.core.text import shorten
 from bridge.core.tree import Ending, Phase, RecordType, Tree
 
 _MESSAGE_LENGTH = 200
+
+
+class ServiceName(NamedTuple):
+    id: int
+    name: str
+
+
+class NamedAlarm(NamedTuple):
+    """Another alarm that one of the tree's alerts named, and that alarm's role."""
+
+    role: Role
+    alarm: str
+    since: int
+
+
+class Urgency(NamedTuple):
+    """Sorts the worst first, then the newest. Masked alarms come last."""
+
+    masked: bool
+    severity: Severity
+    newest_first: int
+    root: str
 
 
 @dataclass
@@ -25,8 +49,8 @@ class Summary:
     comment: str
     subject: str
     project: str | None
-    services: list[tuple[int, str]]
-    links: list[tuple[Role, str, int]]
+    services: list[ServiceName]
+    links: list[NamedAlarm]
     traits: dict[str, list[int]]
     phases: list[Phase]
     opened: int
@@ -42,19 +66,19 @@ class Summary:
 
     @property
     def severity(self) -> Severity:
-        return self.phases[-1][1]
+        return self.phases[-1].severity
 
     @property
     def owner(self) -> str | None:
-        return self.phases[-1][2]
+        return self.phases[-1].owner
 
     @property
     def masked(self) -> bool:
-        return self.phases[-1][3]
+        return self.phases[-1].masked
 
     @property
     def last_seen(self) -> int:
-        return self.last_raise[0]
+        return self.last_raise.time
 
     @property
     def ended(self) -> int | None:
@@ -62,44 +86,44 @@ class Summary:
 
     @property
     def acknowledged(self) -> int | None:
-        return next((time for time, _, owner, _, _ in self.phases if owner), None)
+        return next((phase.time for phase in self.phases if phase.owner), None)
 
     @property
     def rca_level(self) -> int:
-        return rca_level(role for role, _, _ in self.links)
+        return rca_level(link.role for link in self.links)
 
     @property
-    def urgency(self) -> tuple[bool, int, int, str]:
-        """Sorts the worst first, then the newest. Masked alarms come last."""
-        _, severity, _, masked, _ = self.phases[-1]
-        return masked, severity, -self.opened, self.root
+    def urgency(self) -> Urgency:
+        phase = self.phases[-1]
+        return Urgency(phase.masked, phase.severity, -self.opened, self.root)
 
     def at(self, time: int) -> "Summary | None":
         """The tree as it stood at a past moment, or None if it was not open. Its count then is known only if final."""
         if time < self.opened or (self.ending and self.ends <= time):
             return None
-        phases = [phase for phase in self.phases if phase[0] <= time]
+        phases = [phase for phase in self.phases if phase.time <= time]
         settled = self.last_seen <= time
         return replace(
             self,
             phases=phases,
-            changed=self.changed if self.changed <= time else phases[-1][0],
+            changed=self.changed if self.changed <= time else phases[-1].time,
             change=self.change if self.changed <= time else None,
-            value=self.value if settled else phases[-1][4],
+            value=self.value if settled else phases[-1].value,
             count=self.count if settled else None,
             comment=self.comment if self.last_action <= time else "",
             masked_until=self.masked_until if len(phases) == len(self.phases) else None,
-            links=[link for link in self.links if link[2] <= time],
+            links=[link for link in self.links if link.since <= time],
             traits={trait: seen for trait, times in self.traits.items() if (seen := [t for t in times if t <= time])},
         )
 
 
 def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
     assert tree.newest
-    about, (reason, leading) = tree.latest, tree.leading()
-    element, services = about.address.element, tree.services.values()
+    about = tree.latest
+    element = about.address.element
+    services = tree.services.values()
     return Summary(
-        root=f"{element.agent}_{tree.root.id}",
+        root=record_key(element.agent, tree.root.id),
         alarm=about.address.key,
         element=element.name,
         element_id=element.id,
@@ -107,14 +131,14 @@ def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
         parameter=about.parameter_name,
         index=about.index_name,
         message_type=about.message_type,
-        reason=reason,
-        value=leading.reading.display,
+        reason=tree.leading_code,
+        value=tree.leading.reading.display,
         message=shorten(about.message, _MESSAGE_LENGTH),
         comment=tree.comment,
         subject=about.subject,
         project=next((service.name for service in services if service.type == PROJECT), None),
-        services=[(service.id, service.name) for service in services],
-        links=[(link.role, link.address.key, since) for link, since in tree.links.values()],
+        services=[ServiceName(service.id, service.name) for service in services],
+        links=[NamedAlarm(link.role, link.address.key, since) for link, since in tree.links.values()],
         traits=tree.traits,
         phases=tree.phases,
         opened=tree.root.time,
@@ -125,6 +149,6 @@ def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
         count=sum(reason.count for reason in tree.reasons.values()),
         alerts=tree.alerts,
         masked_until=masked_until,
-        ends=tree.ended or tree.timed_end()[0],
+        ends=tree.ended or tree.timed_end().time,
         ending=tree.ending,
     )

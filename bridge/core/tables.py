@@ -1,12 +1,10 @@
 """Every table, declared once. Both stores derive their DDL and their codecs from this. See docs/tables.md."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
-
-FORMAT_VERSION = 1
 
 Values = tuple[Any, ...]
 Columns = dict[str, str]
@@ -58,12 +56,24 @@ class Table:
     def key(self) -> tuple[str, ...]:
         return self.partition + self.clustering
 
+    def lacking(self, existing: Mapping[str, set[str]]) -> Columns:
+        """The columns that are declared, and are not among those `existing` in a store."""
+        present = existing.get(self.name, set())
+        return {name: kind for name, kind in (self.columns | self.unset).items() if name not in present}
+
     @cached_property
     def _key_of(self) -> Callable[[Values], Values]:
         return itemgetter(*map(list(self.columns).index, self.key))
 
-    def row(self, *own: Any, record: Values = (), expires: int | None = None) -> "Row":
-        return Row(self, self._key_of(own + record), own, record, expires)
+    @cached_property
+    def _own_values(self) -> Callable[[dict[str, Any]], Values]:
+        if len(self.own) > 1:
+            return itemgetter(*self.own)
+        return lambda columns: tuple(columns[name] for name in self.own)
+
+    def row(self, *, record: Values = (), kept_until: int | None = None, **columns: Any) -> "Row":
+        own = self._own_values(columns)
+        return Row(self, self._key_of(own + record), own, record, kept_until)
 
 
 class Row(NamedTuple):
@@ -76,6 +86,18 @@ class Row(NamedTuple):
     expires: int | None
 
 
+class Change(NamedTuple):
+    """A row to write or delete. Of two changes to one row, the higher stamp (microseconds) wins."""
+
+    row: Row
+    stamp: int
+    delete: bool = False
+
+
+def deletion(table: Table, key: Values, stamp: int) -> Change:
+    return Change(Row(table, key, own=(), record=(), expires=None), stamp, delete=True)
+
+
 TABLES: dict[str, Table] = {}
 
 
@@ -85,7 +107,8 @@ def _table(name: str, key: str, own: str = "", *, unset: str = "", record_prefix
     return TABLES[name]
 
 
-_IR, _VF = "ir list<interfacereference>", "vf list<virtualfunctionreference>"
+_IR = "ir list<interfacereference>"
+_VF = "vf list<virtualfunctionreference>"
 
 # DataMiner's tables.
 ALARM = _table("alarm", "r; ai", unset=f"{_IR}, {_VF}", record_prefix="")
@@ -117,7 +140,7 @@ ONSETS = _table(
     "onsets", "day; time root trait", "day int, time timestamp, root text, trait text, alarm text, subject text"
 )
 
-# The truth.
+# The recorded facts. docs/architecture.md works through the journal's columns.
 JOURNAL = _table(
     "journal",
     "alarm; revision",
@@ -139,17 +162,8 @@ REJECTS = _table(
     "rejects", "shard; id", "shard int, id text, noted timestamp, arrived bigint, origin text, cause text, content blob"
 )
 NOTES = _table("notes", "topic; name", "topic text, name text, value text")
+LEASES = _table("leases", "job; term", "job text, term bigint, holder text, until timestamp")
 
-FOLDED = [
-    ALARM,
-    ACTIVE_ALARMS,
-    TIMETRACE,
-    INFO,
-    INFOTRACE,
-    ELEMENT_DATA,
-    DATA,
-    DATA_POINTS,
-    OPEN_TREES,
-    CLOSED_TREES,
-    ONSETS,
-]
+DATAMINER = [ALARM, ACTIVE_ALARMS, TIMETRACE, INFO, INFOTRACE, ELEMENT_DATA, DATA, DATA_POINTS]
+SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS]
+FOLDED = DATAMINER + SUMMARIES

@@ -1,10 +1,11 @@
 """One episode of an alarm, and the records that it leaves."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from typing import Any, NamedTuple
 
 from bridge.core.durations import DAY
-from bridge.core.model import Description, Entity, Link, Position, Reading, Severity
+from bridge.core.model import BEGINNING, Description, Entity, Link, Position, Reading, Severity
 
 MAX_AGE = 30 * DAY
 SYSTEM = "System"
@@ -56,7 +57,7 @@ class Ending(StrEnum):
         return self in (Ending.FINISHED, Ending.CLEARED)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Root:
     id: int
     position: Position
@@ -64,7 +65,7 @@ class Root:
 
     @property
     def time(self) -> int:
-        return self.position[0]
+        return self.position.time
 
 
 @dataclass
@@ -97,8 +98,29 @@ class Reason:
     expire_after: int
 
 
-Phase = tuple[int, Severity, str | None, bool, str]
-"""How a tree stood from a time onwards: time, severity, owner, masked, value."""
+class Phase(NamedTuple):
+    """How a tree stood from `time` onwards."""
+
+    time: int
+    severity: Severity
+    owner: str | None
+    masked: bool
+    value: str
+
+
+class DatedLink(NamedTuple):
+    link: Link
+    since: int
+
+
+class LatestValue(NamedTuple):
+    time: int
+    value: str
+
+
+class TimedEnd(NamedTuple):
+    time: int
+    ending: Ending
 
 
 @dataclass
@@ -111,7 +133,7 @@ class Tree:
     reasons: dict[str, Reason] = field(default_factory=dict)
     event_ids: list[str] = field(default_factory=list)
     services: dict[str, Entity] = field(default_factory=dict)
-    links: dict[str, tuple[Link, int]] = field(default_factory=dict)
+    links: dict[str, DatedLink] = field(default_factory=dict)
     traits: dict[str, list[int]] = field(default_factory=dict)
     phases: list[Phase] = field(default_factory=list)
     owner: str | None = None
@@ -124,48 +146,59 @@ class Tree:
     ending: Ending | None = None
 
     def copy(self) -> "Tree":
-        return replace(
-            self,
-            reasons=self.reasons.copy(),
-            services=self.services.copy(),
-            links=self.links.copy(),
-            traits=self.traits.copy(),
-            phases=self.phases.copy(),
-        )
+        """Shares no list, set or dict with this tree, whichever fields it has."""
+        return Tree(**_copied(vars(self)))
 
-    def leading(self) -> tuple[str, Reason]:
+    @property
+    def leading_code(self) -> str:
         """The worst reason; among equals, the one seen first."""
-        return min(self.reasons.items(), key=lambda item: item[1].severity)
+        return min(self.reasons, key=lambda code: self.reasons[code].severity)
 
-    def timed_end(self) -> tuple[int, Ending]:
+    @property
+    def leading(self) -> Reason:
+        return self.reasons[self.leading_code]
+
+    def timed_end(self) -> TimedEnd:
         """When and how the tree ends if nothing more is heard."""
         reasons = self.reasons.values()
         ends = [
-            (self.silent_since + max(reason.expire_after for reason in reasons), Ending.EXPIRED),
-            (self.root.time + MAX_AGE, Ending.TOO_OLD),
+            TimedEnd(self.silent_since + max(reason.expire_after for reason in reasons), Ending.EXPIRED),
+            TimedEnd(self.root.time + MAX_AGE, Ending.TOO_OLD),
         ]
         # Only a rule that has been seen to repeat can be trusted to mean something by its silence.
         quiet = [reason.quiet_after for reason in reasons if reason.quiet_after]
         if len(quiet) == len(reasons) and any(reason.count > 1 for reason in reasons):
-            ends.append((self.silent_since + max(quiet), Ending.QUIET))
+            ends.append(TimedEnd(self.silent_since + max(quiet), Ending.QUIET))
         return min(ends)
+
+
+def _copied(value: Any) -> Any:
+    kind = type(value)
+    if kind is list:
+        return [_copied(item) for item in value]
+    if kind is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return value.copy() if kind is set or kind is Tree else value
 
 
 @dataclass
 class State:
     """All that the fold carries from one observation of an alarm to the next."""
 
-    position: Position = (0, 0, "")
+    position: Position = BEGINNING
     tree: Tree | None = None
     finished: int | None = None
     masked_until: int | None = None
     last_notice: int | None = None
-    value: tuple[int, str] | None = None
+    value: LatestValue | None = None
     last_point: int | None = None
+
+    def copy(self) -> "State":
+        return State(**_copied(vars(self)))
 
     def due(self) -> int | None:
         """When the clock next changes this alarm."""
         if self.tree is None:
             return None
-        end, _ = self.tree.timed_end()
+        end = self.tree.timed_end().time
         return min(end, self.masked_until or end)

@@ -1,50 +1,71 @@
-"""Rows that many alarms share. Each carries its event time as its stamp, so the latest wins in any order."""
+"""When each name, and each thing that `status` reports, was last seen.
 
-from collections.abc import Iterable
+Many alarms share these rows. Each carries its event time as its stamp, so the latest wins in any order.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 from zlib import crc32
 
 from bridge.core.durations import DAY
 from bridge.core.ids import shard_of
-from bridge.core.model import PROJECT, Entity, Kind, Observation, Report, Trait
-from bridge.core.rows import Change, expiry
-from bridge.core.tables import NAMES
-from bridge.store.notes import Topic, note
+from bridge.core.model import PROJECT, Entity, Kind, MappedAlert, Observation, Trait
+from bridge.core.rows import expiry
+from bridge.core.tables import NAMES, Change
+from bridge.store.freshness import NEWEST_ALERT
+from bridge.store.notes import NoteKind, note
 
 _NOTES_KEPT = 30 * DAY
 
 
-def sightings(observations: Iterable[Observation], retention: int) -> list[Change]:
-    names: dict[tuple[int, str], tuple[int, Entity, bool]] = {}
-    notes: dict[tuple[Topic, str], int] = {}
+class _Name(NamedTuple):
+    time: int
+    entity: Entity
+    is_service: bool
+
+
+def last_seen_rows(observations: Iterable[Observation], retention: int) -> list[Change]:
+    names: dict[tuple[int, str], _Name] = {}
+    notes: dict[tuple[NoteKind, str], int] = {}
     for observation in observations:
-        if (report := observation.report) is None:
+        if (alert := observation.alert) is None:
             continue
-        time, element = observation.time, report.about.address.element
-        for entity in (element, *report.services):
-            if time >= names.get((entity.id, entity.name), (0,))[0]:
-                names[entity.id, entity.name] = time, entity, entity is not element
-        for key in _notes(observation.kind, report):
-            notes[key] = max(time, notes.get(key, 0))
-    return [_name(*each, retention) for each in names.values()] + [
-        note(topic, name, time, time, None if topic is Topic.STORE else _NOTES_KEPT)
-        for (topic, name), time in notes.items()
-    ]
+        element = alert.about.address.element
+        for entity in (element, *alert.services):
+            known = names.get((entity.id, entity.name))
+            if known is None or observation.time > known.time:
+                names[entity.id, entity.name] = _Name(observation.time, entity, is_service=entity is not element)
+        for key in _notes(observation.kind, alert):
+            notes[key] = max(observation.time, notes.get(key, 0))
+    changes = [_name_row(name, retention) for name in names.values()]
+    for (kind, name), time in notes.items():
+        changes.append(note(kind, name, time, time, keep=None if kind is NoteKind.STORE else _NOTES_KEPT))
+    return changes
 
 
-def _name(time: int, entity: Entity, service: bool, retention: int) -> Change:
+def _name_row(name: _Name, retention: int) -> Change:
+    entity = name.entity
     folded = entity.name.casefold()
-    values = (shard_of(folded), folded, entity.id, entity.name, entity.type, service, time)
-    # Names that differ only in case share a row. Within one second, their hashes settle which stands.
-    return Change(
-        NAMES.row(*values, expires=expiry(time, retention)), time * 1_000_000 + crc32(entity.name.encode()) % 1_000_000
+    row = NAMES.row(
+        shard=shard_of(folded),
+        folded=folded,
+        id=entity.id,
+        name=entity.name,
+        type=entity.type,
+        service=name.is_service,
+        seen=name.time,
+        kept_until=expiry(name.time, retention),
     )
+    # Names that differ only in case share a row. Within one second, their hashes settle which stands.
+    return Change(row, name.time * 1_000_000 + crc32(entity.name.encode()) % 1_000_000)
 
 
-def _notes(kind: Kind, report: Report) -> Iterable[tuple[Topic, str]]:
-    yield Topic.STORE, "newest alert"
-    if not report.known:
-        yield Topic.UNKNOWN_REASON, f"{report.about.message_type} {report.about.reason}".strip()
-    topic = Topic.LAST_FINISH if kind is Kind.FINISH else Topic.LAST_ERROR if Trait.FAILURE in report.traits else None
-    for service in report.services:
-        if topic and service.type == PROJECT:
-            yield topic, service.name
+def _notes(kind: Kind, alert: MappedAlert) -> Iterator[tuple[NoteKind, str]]:
+    yield NoteKind.STORE, NEWEST_ALERT
+    if not alert.known:
+        yield NoteKind.UNKNOWN_REASON, f"{alert.about.message_type} {alert.about.reason}".strip()
+    for project in (service.name for service in alert.services if service.type == PROJECT):
+        if kind is Kind.FINISH:
+            yield NoteKind.LAST_FINISH, project
+        elif Trait.FAILURE in alert.traits:
+            yield NoteKind.LAST_ERROR, project

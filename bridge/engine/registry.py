@@ -16,12 +16,13 @@ _CLAIMS_AT_ONCE = 200
 
 class Registry:
     def __init__(self, store: Store, agent: int) -> None:
-        self._store, self._agent = store, agent
+        self._store = store
+        self._agent = agent
         self._ids: dict[str, int] = {}
 
     async def number(self, observations: Iterable[Observation], *, claim: bool = True) -> None:
         """Fills in the ids of the observations' entities. Without `claim`, a new entity only learns a free id."""
-        entities: list[Entity] = [entity for each in observations if each.report for entity in each.report.entities()]
+        entities: list[Entity] = [entity for each in observations if each.alert for entity in each.alert.entities()]
         ids = {entity.key: self._ids.get(entity.key, 0) for entity in entities}
         attempts = {key: 0 for key, known in ids.items() if not known}
         while attempts:
@@ -30,7 +31,8 @@ class Registry:
             ids |= {key: number for key, number in wanted.items() if holders[number] == key}
             attempts = {key: attempt + 1 for key, attempt in attempts.items() if not ids[key]}
         for entity in entities:
-            entity.agent, entity.id = self._agent, ids[entity.key]
+            entity.agent = self._agent
+            entity.id = ids[entity.key]
         if claim:
             if len(self._ids) > _CACHED:
                 self._ids.clear()
@@ -49,7 +51,7 @@ class Registry:
         while unsettled := list(islice((number for number in wanted if number not in holders), _CLAIMS_AT_ONCE)):
             holders |= {row["id"]: row["key"] for row in await self._store.pick(REGISTRY, (shard,), unsettled)}
             free = {number: wanted[number] for number in unsettled if number not in holders}
-            rows = [REGISTRY.row(shard, number, key) for number, key in free.items()]
+            rows = [REGISTRY.row(shard=shard, id=number, key=key) for number, key in free.items()]
             if free and (not claim or await self._store.insert_new(rows)):
                 holders |= free
         return holders

@@ -1,136 +1,209 @@
 """The write protocol: the only way in which alarm rows change. See docs/guarantees.md."""
 
 import asyncio
-import secrets
 import time
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
-
-import orjson
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from itertools import islice
 
 from bridge.core.durations import HOUR
 from bridge.core.ids import shard_of
 from bridge.core.model import Observation, in_order
-from bridge.core.rows import Change, difference, rows_of
-from bridge.core.tables import OPEN_TREES, Row
+from bridge.core.tables import OPEN_TREES, Change, Row, Table, Values, deletion
 from bridge.core.tree import State
-from bridge.engine.cache import HeadCache
-from bridge.engine.last_seen import sightings
-from bridge.journal.journal import Head, Journal, Revision
-from bridge.store.base import Store
+from bridge.engine.cache import Alarm, AlarmCache
+from bridge.engine.last_seen import last_seen_rows
+from bridge.engine.steps import Step, append, append_repair, gap_fillers, unfinished_step
+from bridge.journal.arrivals import Arrivals
+from bridge.journal.heads import Head, read_heads
+from bridge.journal.replay import Gap, state_at
+from bridge.journal.revisions import pick_revisions
 from bridge.store.concurrency import together
-from bridge.store.notes import Topic, note
+from bridge.store.database import Database
+from bridge.store.notes import shard_markers
 
 # Tombstones last a day. A writer that has stalled for much less than that reloads instead of writing what it held.
 _STALL_LIMIT = HOUR
 _ALARMS_AT_ONCE = 1_000
 
-Waiting = dict[str, list[Observation]]
+Choose = Callable[[str, State], Observation | None]
+"""Given an alarm and how it stands, says what to add to its journal."""
 
 
 @dataclass
-class Step:
-    """One revision of one alarm, journalled and ready to write."""
+class _Attempt:
+    """What one try at one alarm came to. `left` are the observations for the next try."""
+
+    alarm: Alarm
+    step: Step | None = None
+    is_done: bool = True
+    left: list[Observation] = field(default_factory=list)
+    new_messages: int = 0
+
+    @property
+    def key(self) -> str:
+        return self.alarm.head.alarm
+
+
+@dataclass
+class Repair:
+    """Rows to write and to delete, as found with the journal ending at `head`; and gaps to stop reporting."""
 
     head: Head
-    changes: list[Change]
-    observations: list[Observation] = field(default_factory=list)
+    right: list[Row] = field(default_factory=list)
+    left_over: list[tuple[Table, Values]] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
 
 
-class Applier:
-    """If `apply` fails, call it again with the same observations, or let any other writer do so."""
+class Writer:
+    """If a call fails, make it again, or let any other writer do so."""
 
-    def __init__(self, store: Store, retention: int) -> None:
-        self._store, self._retention = store, retention
-        self.journal = Journal(store, retention)
-        self.new_messages = 0
-        self._cache = HeadCache(_STALL_LIMIT)
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._cache = AlarmCache(_STALL_LIMIT)
         self._turn = asyncio.Lock()
 
-    async def apply(self, observations: Mapping[str, Iterable[Observation]]) -> None:
-        alarms = list(observations)
-        for first in range(0, len(alarms), _ALARMS_AT_ONCE):
-            waiting = {alarm: in_order(observations[alarm]) for alarm in alarms[first : first + _ALARMS_AT_ONCE]}
+    async def apply(self, observations: Mapping[str, Iterable[Observation]]) -> int:
+        """Returns how many messages were new."""
+        new_messages = 0
+        for keys in _in_parts(observations):
+            waiting = {key: in_order(observations[key]) for key in keys}
             while waiting:
-                async with self._turn:
-                    await self._round(waiting)
+                attempts = await self._apply_round(waiting)
+                new_messages += sum(attempt.new_messages for attempt in attempts)
+                waiting = {attempt.key: attempt.left for attempt in attempts if not attempt.is_done}
+        return new_messages
+
+    async def apply_chosen(self, keys: Iterable[str], choose: Choose) -> dict[str, State]:
+        """Adds what `choose` gives, only if the alarm still stands as it was shown; else asks again.
+
+        Returns the state on which each choice was made.
+        """
+        chosen_on: dict[str, State] = {}
+        for part in _in_parts(keys):
+            while undecided := [key for key in part if key not in chosen_on]:
+                chosen_on |= await self._choose_round(undecided, choose)
+        return chosen_on
+
+    async def finish(self, keys: Iterable[str]) -> None:
+        """Writes the revisions that other writers journalled and did not finish."""
+        await self.apply_chosen(keys, lambda key, state: None)
+
+    async def repair(self, repairs: list[Repair]) -> list[bool]:
+        """False for each alarm whose journal another writer has added to since."""
+        async with self._round() as deadline:
+            steps = await together(self._repair_step(repair) for repair in repairs)
+            await self._write(list(filter(None, steps)), deadline)
+        return [step is not None for step in steps]
 
     async def count_new(self, observations: Mapping[str, Iterable[Observation]]) -> int:
         """How many messages `apply` would find new. Writes nothing."""
+
+        async def count(alarm: Alarm) -> int:
+            unseen = await alarm.arrivals.unseen(self._db.store, in_order(observations[alarm.head.alarm]))
+            return _new_messages(alarm, unseen)
+
         async with self._turn:
-            heads = await self._take_heads(observations)
-            unseen = await together(self.journal.unseen(head, in_order(observations[head.alarm])) for head in heads)
-            self._cache.keep(heads)
-            return sum(map(_new_messages, heads, unseen))
+            alarms = await self._take(observations)
+            counts = await together(map(count, alarms))
+            self._cache.keep(alarms)
+        return sum(counts)
 
-    async def finish(self, alarm: str) -> None:
-        """Writes the revisions that a writer journalled and did not finish."""
-        while True:
-            async with self._store.transaction():
-                deadline, head = time.time() + _STALL_LIMIT, (await self.journal.heads([alarm]))[alarm]
-                if (revision := await self.journal.unfinished(head)) is None:
-                    return
-                await self._write([self._step_to(head, revision)], deadline)
+    @asynccontextmanager
+    async def _round(self) -> AsyncIterator[float]:
+        """Gives the time after which the round may send nothing."""
+        async with self._turn, self._db.store.transaction():
+            yield time.time() + _STALL_LIMIT
 
-    async def mend(self, head: Head, state: State, right: list[Row], wrong: list[Row]) -> bool:
-        """Writes `right` and deletes `wrong`, as an empty revision. False if another writer has moved past `head`."""
-        async with self._store.transaction():
-            deadline = time.time() + _STALL_LIMIT
-            head = replace(head, state=state, state_text=orjson.dumps(state).decode())
-            if revision := await self.journal.append(head, [], time.time()):
-                changes = [Change(row, revision.stamp) for row in right]
-                changes += [Change(row, revision.stamp, delete=True) for row in wrong]
-                await self._write([Step(head.after(revision), changes)], deadline)
-        return revision is not None
+    async def _apply_round(self, waiting: Mapping[str, list[Observation]]) -> list[_Attempt]:
+        async with self._round() as deadline:
+            alarms = await self._take(waiting)
+            attempts = await together(self._attempt(alarm, waiting[alarm.head.alarm]) for alarm in alarms)
+            await self._write([attempt.step for attempt in attempts if attempt.step], deadline)
+        self._keep(attempts)
+        return attempts
 
-    async def _take_heads(self, alarms: Collection[str]) -> list[Head]:
-        """They leave the cache, so that a failure leaves none behind that is half advanced."""
-        heads = self._cache.take(alarms)
-        heads |= await self.journal.heads(alarm for alarm in alarms if alarm not in heads)
-        return list(heads.values())
-
-    async def _round(self, waiting: Waiting) -> None:
-        deadline = time.time() + _STALL_LIMIT
-        async with self._store.transaction():
-            heads = await self._take_heads(waiting)
-            steps = [step for step in await together(self._step(head, waiting) for head in heads) if step]
-            await self._write(steps, deadline)
-        self._cache.keep(step.head for step in steps)
-
-    async def _step(self, head: Head, waiting: Waiting) -> Step | None:
+    async def _attempt(self, alarm: Alarm, observations: list[Observation]) -> _Attempt:
         # 1. Drop what the journal holds, up to the head.
-        fresh = await self.journal.unseen(head, waiting.pop(head.alarm))
+        fresh = await alarm.arrivals.unseen(self._db.store, observations)
         if not fresh:
-            self._cache.keep([head])
-            return None
+            return _Attempt(alarm)
         # 2. Append what is new. If another writer has taken the revision, finish theirs first and come back.
-        if revision := await self.journal.append(head, fresh, time.time()):
-            self.new_messages += _new_messages(head, revision.observations)
-            fresh = fresh[len(revision.observations) :]
-        else:
-            revision = await self.journal.unfinished(head)
-        if fresh:
-            waiting[head.alarm] = fresh
-        return self._step_to(head, revision) if revision else None
-
-    def _step_to(self, head: Head, revision: Revision) -> Step:
-        rows = (rows_of(head.alarm, outcome, self._retention) for outcome in (revision.before, revision.after))
-        return Step(head.after(revision), difference(*rows, stamp=revision.stamp), revision.observations)
+        step = await append(self._db, alarm, fresh)
+        if step is None:
+            return _Attempt(alarm, await unfinished_step(self._db, alarm), is_done=False, left=fresh)
+        taken = step.revision.observations
+        left = fresh[len(taken) :]
+        return _Attempt(alarm, step, is_done=not left, left=left, new_messages=_new_messages(alarm, taken))
 
     async def _write(self, steps: list[Step], deadline: float) -> None:
+        store = self._db.store
         changes = [change for step in steps for change in step.changes]
-        summaries = [change for change in changes if change.row.table is OPEN_TREES]
+        observations = (each for step in steps for each in step.revision.observations)
         # 3. Write the difference that each revision makes, at its own stamp, so that doing it twice changes nothing.
-        shared = sightings((each for step in steps for each in step.observations), self._retention)
-        await self._store.write([change for change in changes if change.row.table is not OPEN_TREES] + shared, deadline)
+        rows = [change for change in changes if change.row.table is not OPEN_TREES]
+        await store.write(rows + last_seen_rows(observations, self._db.fixed.retention), deadline)
         # 4. Open summaries wait for that: while one stands, the sweep comes back and finishes a half-done timed end.
-        await self._store.write(summaries, deadline)
+        await store.write([change for change in changes if change.row.table is OPEN_TREES], deadline)
         # 5. Only now may a head say that its revision is whole.
+        heads = [Change(step.head.row(is_open=bool(step.state.tree)), step.head.stamp) for step in steps]
         shards = {shard_of(step.head.alarm) for step in steps if step.changes}
-        markers = [note(Topic.SHARD, str(shard), secrets.token_hex(8), time.time()) for shard in shards]
-        await self._store.write([Change(step.head.row(), step.head.stamp) for step in steps] + markers, deadline)
+        await store.write(heads + shard_markers(shards), deadline)
+
+    async def _choose_round(self, keys: list[str], choose: Choose) -> dict[str, State]:
+        async with self._round() as deadline:
+            alarms = await self._take(keys)
+            attempts = await together(self._attempt_choice(alarm, choose) for alarm in alarms)
+            await self._write([attempt.step for attempt in attempts if attempt.step], deadline)
+        self._keep(attempts)
+        return {attempt.key: attempt.alarm.state for attempt in attempts if attempt.is_done}
+
+    async def _attempt_choice(self, alarm: Alarm, choose: Choose) -> _Attempt:
+        head = alarm.head
+        if chosen := choose(head.alarm, alarm.state):
+            if step := await append(self._db, alarm, [chosen]):
+                return _Attempt(alarm, step)
+        # No insert tests a choice to add nothing, so look whether the alarm has moved on.
+        elif not await pick_revisions(self._db.store, head.alarm, [head.revision + 1]):
+            return _Attempt(alarm)
+        return _Attempt(alarm, await unfinished_step(self._db, alarm), is_done=False)
+
+    async def _repair_step(self, repair: Repair) -> Step | None:
+        if step := await append_repair(self._db, repair.head):
+            stamp = step.revision.stamp
+            step.changes += [Change(row, stamp) for row in repair.right]
+            step.changes += [deletion(table, key, stamp) for table, key in repair.left_over]
+            step.changes += gap_fillers(step.revision, repair.gaps)
+        return step
+
+    async def _take(self, keys: Collection[str]) -> list[Alarm]:
+        cached = self._cache.take(keys)
+        heads = await read_heads(self._db.store, (key for key in keys if key not in cached))
+        return [*cached.values(), *[await self._load(head) for head in heads.values()]]
+
+    def _keep(self, attempts: list[_Attempt]) -> None:
+        """One that is not done and has no step had fallen behind, and must be read again."""
+        self._cache.keep(_after(attempt) for attempt in attempts if attempt.step or attempt.is_done)
+
+    async def _load(self, head: Head) -> Alarm:
+        state = await state_at(self._db, head)
+        return Alarm(head, state, Arrivals(head.alarm, head.revision, state.position))
 
 
-def _new_messages(head: Head, unseen: list[Observation]) -> int:
+def _in_parts(keys: Iterable[str]) -> Iterator[list[str]]:
+    rest = iter(keys)
+    while part := list(islice(rest, _ALARMS_AT_ONCE)):
+        yield part
+
+
+def _after(attempt: _Attempt) -> Alarm:
+    if (step := attempt.step) is None:
+        return attempt.alarm
+    attempt.alarm.arrivals.add(step.revision.observations)
+    return Alarm(step.head, step.state, attempt.alarm.arrivals)
+
+
+def _new_messages(alarm: Alarm, unseen: list[Observation]) -> int:
     """Not ticks or actions, nor copies that only arrived earlier."""
-    return sum(bool(each.report) and each.leads_message and each.position not in head.arrivals for each in unseen)
+    return sum(bool(each.alert) and each.leads_message and each.position not in alarm.arrivals for each in unseen)

@@ -5,56 +5,64 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from bridge.core.model import Observation
-from bridge.engine.engine import alarm_key
+from bridge.core.model import Observation, address_of
 from bridge.ingest.intake import Intake
-from bridge.ingest.spool import Entry, Spool, scratch_database
+from bridge.ingest.parser import Parsed
+from bridge.ingest.rejects import Reject, save_rejects
+from bridge.ingest.spool import Entry, Spool
 from bridge.mapping.files import Message
-from bridge.runtime.progress import Progress
-from bridge.runtime.retry import Patience
+from bridge.runtime.progress import Progress, no_progress
+from bridge.runtime.retry import Retry
+from bridge.runtime.scratch import scratch_database
 
 OUTAGE_LIMIT = 120
+_REJECT_BYTES_HELD = 4_000_000
 
 
 class Load:
     def __init__(self, intake: Intake, spool: Spool, *, dry_run: bool) -> None:
-        self.intake, self.spool, self.dry_run = intake, spool, dry_run
-        self.patiently = Patience(OUTAGE_LIMIT)
-        self._bridge = intake.bridge
+        self.intake = intake
+        self.spool = spool
+        self.retrying = Retry(OUTAGE_LIMIT)
+        self._dry_run = dry_run
+        self._rejects: list[Reject] = []
+        self._reject_bytes = 0
 
     async def add(self, message: Message) -> None:
-        for observation in self.intake.take(message):
-            self.spool.add(observation)
-        if self.intake.holds_many_rejects:
-            await self._save_rejects()
+        taken = self.intake.take(message)
+        if isinstance(taken, Parsed):
+            for observation in taken.observations:
+                self.spool.add(observation)
+        elif not self._dry_run:
+            self._rejects.append(taken)
+            self._reject_bytes += len(taken.content) + 1_000
+            if self._reject_bytes > _REJECT_BYTES_HELD:
+                await self._save_rejects()
 
     async def _save_rejects(self) -> None:
-        if self.dry_run:
-            self.intake.hand_over_rejects()
-        else:
-            await self.patiently(self.intake.save_rejects)
+        await self.retrying(partial(save_rejects, self.intake.db.store, self._rejects))
+        self._rejects = []
+        self._reject_bytes = 0
 
-    async def finish(self, progress: Progress = lambda *_: None) -> None:
+    async def finish(self, progress: Progress = no_progress) -> None:
         await self._save_rejects()
-        applier, done, total = self._bridge.applier, 0, len(self.spool)
-        stored_before = applier.new_messages
+        writer = self.intake.engine.writer
+        work = writer.count_new if self._dry_run else writer.apply
+        total = len(self.spool)
+        done = 0
         for batch in self.spool.batches():
-            groups = await self.patiently(partial(self._addressed, batch))
-            if self.dry_run:
-                self.intake.tally.new += await self.patiently(partial(applier.count_new, groups))
-            else:
-                await self.patiently(partial(applier.apply, groups))
+            groups = await self.retrying(partial(self._by_alarm, batch))
+            self.intake.tally.new += await self.retrying(partial(work, groups))
             done += len(batch)
-            progress("Comparing" if self.dry_run else "Writing", done, total)
-        self.intake.tally.new += applier.new_messages - stored_before
-        if not self.dry_run:
-            await self.patiently(self.intake.save_status)
+            progress("Comparing" if self._dry_run else "Writing", done, total)
+        if not self._dry_run:
+            await self.retrying(self.intake.clock_watch.save)
 
-    async def _addressed(self, batch: list[Entry]) -> dict[str, list[Observation]]:
-        await self._bridge.registry.number((named or own for own, named in batch), claim=not self.dry_run)
+    async def _by_alarm(self, batch: list[Entry]) -> dict[str, list[Observation]]:
+        await self.intake.engine.registry.number((entry.alert for entry in batch), claim=not self._dry_run)
         groups = defaultdict(list)
-        for own, named in batch:
-            groups[alarm_key(named or own)].append(own)
+        for entry in batch:
+            groups[address_of(entry.alert).key].append(entry.observation)
         return groups
 
 

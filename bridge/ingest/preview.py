@@ -1,39 +1,71 @@
 """Folds alerts in memory, to show what a mapping makes of them. The clock stops at each alarm's last alert."""
 
-from bridge.core.fold import fold
-from bridge.core.model import Kind, Observation, in_order
-from bridge.core.summary import summarise
+from dataclasses import dataclass
+
+from bridge.core.fold.fold import fold
+from bridge.core.model import Kind, MappedAlert, Observation, Severity, by_alarm, in_order
+from bridge.core.summary import Summary, summarise
 from bridge.core.tree import State
-from bridge.engine.engine import by_alarm
-from bridge.query.views import View, Views
+from bridge.query.json_forms import Json, JsonForms
 
 
-def preview_alarms(observations: list[Observation], views: Views) -> list[View]:
+@dataclass
+class Previewed:
+    """A tree; or, with no `tree`, a notice or a finish that has nothing to clear."""
+
+    severity: Severity
+    element: str
+    parameter: str
+    index: str
+    value: str
+    count: int | None
+    opened: int
+    state: str
+    tree: Summary | None = None
+
+    def json(self, forms: JsonForms) -> Json:
+        own = vars(self) | {"severity": self.severity.label, "opened": forms.time(self.opened)}
+        del own["tree"]
+        return forms.alarm(self.tree) | own if self.tree else own
+
+
+def preview_alarms(observations: list[Observation]) -> list[Previewed]:
+    """The oldest come first."""
     numbers: dict[str, int] = {}
     for observation in observations:
-        for entity in observation.report.entities() if observation.report else ():
-            entity.agent, entity.id = 1, numbers.setdefault(entity.key, len(numbers) + 1)
-    rows = []
-    for group in by_alarm(observations).values():
-        outcome = fold(State(), in_order(group))
-        trees = [*outcome.closed, *filter(None, [outcome.state.tree])]
-        rows += [views.alarm(summarise(tree)) | {"state": tree.ending or "open"} for tree in trees]
-        if not trees:
-            rows += [_treeless(each, views) for each in in_order(group)]
-    return sorted(rows, key=lambda row: row["opened"])
+        for entity in observation.alert.entities() if observation.alert else ():
+            entity.agent = 1
+            entity.id = numbers.setdefault(entity.key, len(numbers) + 1)
+    found = []
+    for group in map(in_order, by_alarm(observations).values()):
+        outcome = fold(State(), group)
+        trees = [_of_tree(summarise(tree)) for tree in (*outcome.closed, outcome.state.tree) if tree]
+        found += trees or [_of_alert(each, each.alert) for each in group if each.alert]
+    return sorted(found, key=lambda each: each.opened)
 
 
-def _treeless(observation: Observation, views: Views) -> View:
-    """A notice, or a finish with nothing to clear."""
-    report = observation.report
-    assert report
-    return {
-        "severity": report.severity.label,
-        "element": report.about.address.element.name,
-        "parameter": report.about.parameter_name,
-        "index": report.about.index_name,
-        "value": report.reading.display,
-        "count": 1,
-        "opened": views.time(observation.time),
-        "state": "information event" if observation.kind is Kind.NOTICE else "opens nothing",
-    }
+def _of_tree(tree: Summary) -> Previewed:
+    return Previewed(
+        severity=tree.severity,
+        element=tree.element,
+        parameter=tree.parameter,
+        index=tree.index,
+        value=tree.value,
+        count=tree.count,
+        opened=tree.opened,
+        state=tree.ending or "open",
+        tree=tree,
+    )
+
+
+def _of_alert(observation: Observation, alert: MappedAlert) -> Previewed:
+    return Previewed(
+        severity=alert.severity,
+        element=alert.about.address.element.name,
+        parameter=alert.about.parameter_name,
+        index=alert.about.index_name,
+        value=alert.reading.display,
+        count=1,
+        opened=observation.time,
+        state="information event" if observation.kind is Kind.NOTICE else "opens nothing",
+    )

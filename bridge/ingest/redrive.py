@@ -1,26 +1,26 @@
 """Tries the rejects again."""
 
-import time
-
 from bridge.engine.sweep import sweep_unless_worker
 from bridge.ingest.intake import Intake
 from bridge.ingest.load import start_load
-from bridge.ingest.rejects import list_rejects, read_reject
+from bridge.ingest.parser import Parsed
+from bridge.ingest.rejects import delete_rejects, list_rejects, read_reject
 from bridge.runtime.progress import Progress
 
 
 async def redrive(intake: Intake, progress: Progress) -> None:
     """A reject is removed only once its alert is stored. One that fails again stays as it was."""
-    store, readable = intake.bridge.store, []
+    store = intake.db.store
     rejects = await list_rejects(store)
+    readable = []
     with start_load(intake) as load:
-        for done, reject in enumerate(rejects):
+        for done, listed in enumerate(rejects):
             progress("Reading", done, len(rejects))
-            if (message := await read_reject(store, reject)) and (observations := intake.take(message)):
-                readable.append(reject)
-                for observation in observations:
+            reject = await read_reject(store, listed.id)
+            if reject and isinstance(taken := intake.take(reject.message()), Parsed):
+                readable.append(reject.id)
+                for observation in taken.observations:
                     load.spool.add(observation)
-            intake.hand_over_rejects()
         await load.finish(progress)
-    await store.write([reject.change(stamp=time.time_ns() // 1000, delete=True) for reject in readable])
-    await sweep_unless_worker(intake.bridge)
+    await delete_rejects(store, readable)
+    await sweep_unless_worker(intake.engine)

@@ -1,13 +1,16 @@
 """Messages that could not be read as alerts."""
 
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bridge.core.durations import DAY
 from bridge.core.ids import SHARDS, digest, shard_of
-from bridge.core.rows import Change
-from bridge.core.tables import REJECTS
+from bridge.core.tables import REJECTS, Change, deletion
 from bridge.core.text import VALUE_LENGTH, shorten
+from bridge.mapping.envelope import MAX_BYTES
 from bridge.mapping.files import Message
+from bridge.mapping.recipients import Aliases, without_recipient
 from bridge.store.base import Store
 from bridge.store.concurrency import together
 
@@ -16,30 +19,46 @@ KEPT = 30 * DAY
 
 @dataclass
 class Reject:
+    """Listings leave `content` and `arrived` out."""
+
     id: str
     noted: int
     origin: str
     cause: str
+    content: bytes = b""
+    arrived: int = 0
 
-    def change(self, content: bytes = b"", arrived: int | None = None, *, stamp: int, delete: bool = False) -> Change:
-        values = (shard_of(self.id), self.id, self.noted, arrived or 0, self.origin, self.cause, content)
-        return Change(REJECTS.row(*values, expires=self.noted + KEPT), stamp, delete)
+    def message(self) -> Message:
+        return Message(self.content, self.origin, self.arrived or None)
 
 
-def new_reject(content: bytes, origin: str, cause: str, now: int) -> Reject:
+def new_reject(message: Message, cause: str, aliases: Aliases, now: int) -> Reject:
     """The id depends on content and origin alone, so that a replay sets nothing aside twice."""
-    origin = shorten(origin.encode(errors="replace").decode(), VALUE_LENGTH)
-    return Reject(digest(origin.encode() + content), now, origin, cause)
+    content = without_recipient(message.content[:MAX_BYTES], aliases)[:MAX_BYTES]
+    origin = shorten(message.origin.encode(errors="replace").decode(), VALUE_LENGTH)
+    return Reject(digest(origin.encode() + content), now, origin, cause, content, arrived=message.timestamp or 0)
 
 
-async def read_reject(store: Store, reject: Reject) -> Message | None:
-    for row in await store.pick(REJECTS, (shard_of(reject.id),), [reject.id]):
-        return Message(row["content"], row["origin"], row["arrived"] or None)
+async def save_rejects(store: Store, rejects: Iterable[Reject]) -> None:
+    stamp = time.time_ns() // 1000
+    rows = (REJECTS.row(shard=shard_of(each.id), **vars(each), kept_until=each.noted + KEPT) for each in rejects)
+    await store.write([Change(row, stamp) for row in rows])
+
+
+async def delete_rejects(store: Store, ids: Iterable[str]) -> None:
+    stamp = time.time_ns() // 1000
+    await store.write([deletion(REJECTS, (shard_of(identity), identity), stamp) for identity in ids])
+
+
+async def read_reject(store: Store, identity: str) -> Reject | None:
+    for row in await store.pick(REJECTS, (shard_of(identity),), [identity]):
+        del row["shard"]
+        return Reject(**row)
     return None
 
 
 async def list_rejects(store: Store) -> list[Reject]:
-    """Newest first, without their content."""
+    """Newest first."""
     columns = ["id", "noted", "origin", "cause"]
     shards = await together(store.read(REJECTS, (shard,), columns=columns) for shard in range(SHARDS))
     rejects = [Reject(**row) for rows in shards for row in rows]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import orjson
 
-from bridge.core.model import Report
+from bridge.core.model import MappedAlert
 from bridge.mapping.mapper import Mapper
 
 
@@ -14,7 +14,7 @@ def failed_examples(mapper: Mapper) -> Iterator[str]:
             place = mapper.mappings.sources[name].place("examples", number)
             content = orjson.dumps({"message_type": name, "message_metadata": example.metadata})
             observations = mapper.observe(mapper.read(content, last_resort=0))
-            results = [_result(observation.report) for observation in observations if observation.report]
+            results = [_result(observation.alert) for observation in observations if observation.alert]
             if len(results) != len(example.gives):
                 yield f"{place}: expected {len(example.gives)} alarms, got {len(results)}"
             for expected, result in zip(example.gives, results, strict=False):
@@ -23,12 +23,12 @@ def failed_examples(mapper: Mapper) -> Iterator[str]:
                         yield f"{place}: expected {key} {wanted!r}, got {result[key]!r}"
 
 
-def _result(report: Report) -> dict[str, str]:
-    about = report.about
+def _result(alert: MappedAlert) -> dict[str, str]:
+    about = alert.about
     return {
         "element": about.address.element.name,
         "parameter": about.parameter_name,
         "index": about.address.index,
-        "severity": report.severity.name.lower(),
-        "value": report.reading.display,
+        "severity": alert.severity.name.lower(),
+        "value": alert.reading.display,
     }

@@ -14,7 +14,6 @@ from bridge.mapping.envelope import MAX_BYTES
 # A line of `kcat -J` or of an export quotes its message, and so can be several times the size.
 _LONGEST = 8 * MAX_BYTES
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{},]|[^\s"\[\]{},]++')
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass
@@ -26,31 +25,25 @@ class Message:
 
 def read_messages(file: io.BufferedReader, name: str) -> Iterator[Message]:
     """Takes JSON Lines, arrays, pretty-printed objects and `kcat -J` output, in UTF-8, UTF-16 or UTF-32."""
-    text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="surrogateescape")
+    text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]))
     for line, value in _values(_pieces(text, name)):
-        yield _unwrapped(Message(value.encode(errors="surrogateescape"), f"{name}:{line}"))
+        yield _unwrapped(Message(value.encode(), f"{name}:{line}"))
 
 
 def _pieces(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, str]]:
-    """Lines with their numbers. A very long one, such as a whole array, comes in several pieces.
-
-    A few bad bytes are damage, and cost their own message. More are another encoding, in which a line can pass for
-    UTF-8 by chance, so the whole file is refused.
-    """
-    line, good_lead = 1, 0
-    advice = "is not UTF-8 or UTF-16 text. Unpack it if it is compressed, or convert it: iconv -f GBK -t UTF-8"
+    """Lines with their numbers. A very long one, such as a whole array, comes in several pieces."""
+    line = 1
     try:
         while piece := text.readline(_LONGEST):
-            if not piece.isascii():
-                bad = _UNDECODED.search(piece)
-                cut_in_a_character = bad and bad.start() >= len(piece.rstrip()) - 3
-                good_lead += 0 if cut_in_a_character else -1 if bad else 1
-            if good_lead < 0:
-                raise BridgeError(f"{name}, line {line}, {advice}")
             yield line, piece.lstrip("\ufeff\0")
             line += piece.endswith("\n")
-    except UnicodeError:
-        raise BridgeError(f"{name} {advice}") from None
+    except UnicodeDecodeError as error:
+        # The decoder works a block at a time, and the block may hold good lines before the bad one.
+        line += error.object[: error.start].decode(error.encoding).count("\n")
+        raise BridgeError(
+            f"{name}, line {line}, is not UTF-8 or UTF-16 text. Mend that line, unpack the file if it is compressed,"
+            " or convert it: iconv -f GBK -t UTF-8"
+        ) from None
 
 
 def _values(pieces: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
@@ -73,7 +66,8 @@ class _Splitter:
         self._at_line_start = True
 
     def feed(self, line: int, piece: str) -> Iterator[tuple[int, str]]:
-        at_line_start, self._at_line_start = self._at_line_start, piece.endswith("\n")
+        at_line_start = self._at_line_start
+        self._at_line_start = piece.endswith("\n")
         if at_line_start:
             self._line_indent = len(piece) - len(piece.lstrip())
             if self._held is not None and self._starts_afresh(self._held, piece):
@@ -90,12 +84,15 @@ class _Splitter:
         return not held[-20:].rstrip().endswith(("[", "},")) or '"message_type"' in piece
 
     def _scan(self, line: int, text: str, *, more: bool) -> Iterator[tuple[int, str]]:
-        start, end, self._unscanned = 0, len(text), ""
+        start = 0
+        end = len(text)
+        self._unscanned = ""
         for match in _TOKEN.finditer(text):
             token = match[0]
             if more and token[0] == '"' and match.end() >= len(text) - 1:
                 # A string that goes on in the next piece. Past the size limit only its last escape still matters.
-                end, rest = match.start(), text[match.start() :]
+                end = match.start()
+                rest = text[match.start() :]
                 self._unscanned = rest if len(rest) < _LONGEST else '"' + "_" * MAX_BYTES + text[match.end() :]
                 break
             if self._depth == 0 and self._array_line is not None and token in (",", "]"):
@@ -109,7 +106,10 @@ class _Splitter:
                     continue
                 if token == ",":
                     continue
-                start, self._held, self._line, self._indent = match.start(), "", line, self._line_indent
+                start = match.start()
+                self._held = ""
+                self._line = line
+                self._indent = self._line_indent
                 self._bracketed = token == "{" or (token == "[" and self._array_line is not None)
             if token in ("{", "[") and self._bracketed:
                 self._depth += 1
@@ -124,7 +124,9 @@ class _Splitter:
                 self._held += text[start:end]
 
     def _take(self, last: str) -> tuple[int, str]:
-        value, self._held, self._depth = f"{self._held}{last}".rstrip(), None, 0
+        value = f"{self._held}{last}".rstrip()
+        self._held = None
+        self._depth = 0
         return self._line, value
 
     def close(self) -> Iterator[tuple[int, str]]:

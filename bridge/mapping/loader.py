@@ -34,7 +34,8 @@ class Mappings:
                 rules[name] = [notice.element.type, notice.element.key.texts, notice.parameter.id]
             for alarm in mapping.alarms:
                 for reason, rule in alarm.reasons.items():
-                    parameter, index = rule.parameter or alarm.parameter, alarm.index and alarm.index.texts
+                    parameter = rule.parameter or alarm.parameter
+                    index = alarm.index and alarm.index.texts
                     rules[f"{name} {reason}"] = [alarm.element.type, alarm.element.key.texts, parameter.id, index]
         return {rule: json.dumps(address) for rule, address in rules.items()}
 
@@ -62,12 +63,14 @@ def _load_folder(folder: Path, mappings: Mappings) -> None:
             _overlay(source, default.document)
         elif folder != DEFAULTS and (near := get_close_matches(name, mappings.types, 1, 0.95)):
             raise MappingError(f"{source.place('message_type')}: {name} is not a known type. Is it {near[0]}?")
-        mappings.types[name], mappings.sources[name] = source.validated(TypeMapping), source
+        mappings.types[name] = source.validated(TypeMapping)
+        mappings.sources[name] = source
 
 
 def _overlay(source: Source, default: dict[str, Any]) -> None:
     """Fills in from the default whatever the user's file leaves out, so that a short file loses no reason."""
-    own, alarms = source.document.get("alarms"), list(default.get("alarms", []))
+    own = source.document.get("alarms")
+    alarms = list(default.get("alarms", []))
     source.document = _merged(default | {"examples": []}, source.document)
     if not isinstance(own, list):
         return

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 
-from bridge.core.durations import DAY, MINUTE, spell_period
+from bridge.core.durations import DAY, MINUTE, spell_duration
 from bridge.core.ids import digest
 from bridge.core.model import Observation
 from bridge.core.text import MESSAGE_LENGTH, shorten
@@ -18,7 +18,7 @@ MAX_SKEW = 5 * MINUTE
 
 
 @dataclass
-class Timed:
+class TimedAlert:
     """An alert and its two times. `gap` is how far its own `notify_time` was ahead of arrival, if both are known."""
 
     alert: Alert
@@ -33,28 +33,29 @@ class Mapper:
     mappings: Mappings
     zone: tzinfo
 
-    def read(self, content: bytes, timestamp: int | None = None, last_resort: int | None = None) -> Timed:
+    def read(self, content: bytes, timestamp: int | None = None, last_resort: int | None = None) -> TimedAlert:
         """Arrival is `received_at`, else `timestamp`, else the alert's own time, else `last_resort`."""
         alert, received = open_envelope(content, self.mappings.envelope, self.zone)
         arrived = timestamp if received is None else received
         written = self._aliased(alert.message_type, alert.message_metadata).get("notify_time")
         notified = read_seconds(written, self.zone)
         if arrived is None and notified is not None:
-            return Timed(alert, notified, notified, None, skewed=False)
+            return TimedAlert(alert, notified, notified, None, skewed=False)
         arrived = last_resort if arrived is None else arrived
         if arrived is None:
             raise Unreadable("the alert has no readable notify_time or received_at: give --received-at TIME")
         if notified is None:
-            return Timed(alert, arrived, arrived, None, skewed=written is not None)
+            return TimedAlert(alert, arrived, arrived, None, skewed=written is not None)
         skewed = notified - arrived > MAX_SKEW
-        return Timed(alert, arrived if skewed else notified, arrived, notified - arrived, skewed)
+        return TimedAlert(alert, arrived if skewed else notified, arrived, notified - arrived, skewed)
 
-    def observe(self, timed: Timed) -> list[Observation]:
+    def observe(self, timed: TimedAlert) -> list[Observation]:
         """One observation for each event of the alert."""
         sent = timed.alert
         alert = Alert(sent.message_type, sent.receiver_message, respelled(sent.message_metadata, self.zone))
         whole = alert.json()
-        identity, parts = digest(whole), self._split(alert)
+        identity = digest(whole)
+        parts = self._split(alert)
         return [
             self.observe_event(
                 part,
@@ -75,11 +76,11 @@ class Mapper:
         fields = {name: as_text(value) for name, value in self._aliased(alert.message_type, metadata).items()}
         if "reason" in fields:
             fields["reason"] = fields["reason"].upper()
-        kind, report = map_event(
+        kind, mapped = map_event(
             Event(alert.message_type, alert.receiver_message, fields, source.decode()),
             self.mappings.types.get(alert.message_type),
         )
-        return Observation(kind, time, arrived, identity, report)
+        return Observation(kind, time, arrived, identity, mapped)
 
     def _aliased(self, message_type: str, metadata: Fields) -> Fields:
         mapping = self.mappings.types.get(message_type)
@@ -110,9 +111,9 @@ class Mapper:
         return [Alert(alert.message_type, text, shared.message_metadata | {name: [event]}) for event in events]
 
 
-def check_range(timed: Timed, now: int, retention: int) -> None:
+def check_range(timed: TimedAlert, now: int, retention: int) -> None:
     if timed.time < now - retention:
-        raise Unreadable(f"its time, {_day(timed.time)}, is older than the retention of {spell_period(retention)}")
+        raise Unreadable(f"its time, {_day(timed.time)}, is older than the retention of {spell_duration(retention)}")
     if (latest := max(timed.time, timed.arrived)) > now + DAY:
         raise Unreadable(f"its time, {_day(latest)}, is over a day ahead")
 

@@ -38,12 +38,15 @@ def limits_in(threshold: str) -> list[float]:
 
 def read_value(fields: Mapping[str, str], label: str | None, unit: str) -> Reading:
     """`420 s > 300 s` where the event has a value and a threshold; else the reason's label."""
-    reason, current = fields.get("reason", ""), fields.get("cur_value")
+    reason = fields.get("reason", "")
+    current = fields.get("cur_value")
     if current is None:
         return Reading(shorten(reason or label or "", VALUE_LENGTH), shorten(label or reason, VALUE_LENGTH))
-    number, limits = number_in(current), limits_in(fields.get("threshold", ""))
+    number = number_in(current)
+    limits = limits_in(fields.get("threshold", ""))
     suffix = f" {unit}" if unit and number is not None else ""
-    display, side = current + suffix, Range.NORMAL
+    display = current + suffix
+    side = Range.NORMAL
     if number is not None and limits:
         sign, side, limit = _compare(number, limits, fields.get("condition", "").lower())
         display += f" {sign} {limit:.15g}{suffix}" if sign else ""
@@ -52,7 +55,8 @@ def read_value(fields: Mapping[str, str], label: str | None, unit: str) -> Readi
 
 
 def _compare(number: float, limits: list[float], condition: str) -> tuple[str, Range, float]:
-    low, high = min(limits), max(limits)
+    low = min(limits)
+    high = max(limits)
     if number > high:
         return ">", Range.HIGH, high
     if number < low:
@@ -64,7 +68,8 @@ def _compare(number: float, limits: list[float], condition: str) -> tuple[str, R
 
 def describe_fields(fields: Mapping[str, str]) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
     """Properties and URLs, by name."""
-    properties, urls = [], []
+    properties = []
+    urls = []
     for name, value in islice(sorted(fields.items()), MAX_PROPERTIES):
         if name.endswith("_url") and len(value) <= MESSAGE_LENGTH and value.lower().startswith(("http://", "https://")):
             urls.append((shorten(name, NAME_LENGTH), value))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bridge.core.durations import HOUR
 from bridge.core.ids import digest
-from bridge.core.model import PROJECT, Address, Description, Entity, Kind, Link, Reading, Report, Role, Severity
+from bridge.core.model import PROJECT, Address, Description, Entity, Kind, Link, MappedAlert, Reading, Role, Severity
 from bridge.core.text import MESSAGE_LENGTH, NAME_LENGTH, VALUE_LENGTH, bounded_key, shorten
 from bridge.mapping.readings import describe_fields, read_value
 from bridge.mapping.schema import AlarmRule, EntityRule, LinkRule, Parameter, ReasonRule, TypeMapping
@@ -19,15 +19,15 @@ _UNKNOWN_REASON = ReasonRule.model_validate({"severity": "minor", "reopens": Tru
 
 
 class Event(NamedTuple):
-    """An alert, or one of a baseline message's events. `alert` is its JSON."""
+    """An alert, or one of a baseline message's events. `source` is its JSON."""
 
     message_type: str
     message: str
     fields: Mapping[str, str]
-    alert: str
+    source: str
 
 
-def map_event(event: Event, mapping: TypeMapping | None) -> tuple[Kind, Report]:
+def map_event(event: Event, mapping: TypeMapping | None) -> tuple[Kind, MappedAlert]:
     """Never fails: what no rule can place becomes a Minor alarm on an element named after the message type."""
     if mapping is None:
         return Kind.RAISE, _unmapped(event, known=False)
@@ -40,18 +40,18 @@ def map_event(event: Event, mapping: TypeMapping | None) -> tuple[Kind, Report]:
     for rule in candidates or mapping.alarms:
         parameter = reason.parameter or rule.parameter
         if address := _address(rule.element, parameter.id, rule.index, event.fields):
-            return Kind.FINISH if reason.clears else Kind.RAISE, _report(event, rule, reason, address, parameter.name)
+            return Kind.FINISH if reason.clears else Kind.RAISE, _mapped(event, rule, reason, address, parameter.name)
     if reason.clears:
         return Kind.NOTICE, _notice(event, _type_element(event), _STRAY_FINISH)
     return Kind.RAISE, _unmapped(event, known=bool(candidates))
 
 
-def _report(event: Event, rule: AlarmRule, reason: ReasonRule, address: Address, parameter_name: str) -> Report:
+def _mapped(event: Event, rule: AlarmRule, reason: ReasonRule, address: Address, parameter_name: str) -> MappedAlert:
     fields = event.fields
     for override in reason.overrides:
         if all(_matches(fields.get(name, ""), wanted) for name, wanted in override.when.items()):
             reason = reason.model_copy(update=override.model_dump(exclude={"when"}, exclude_none=True))
-    return Report(
+    return MappedAlert(
         about=_describe(
             event,
             address,
@@ -71,7 +71,7 @@ def _report(event: Event, rule: AlarmRule, reason: ReasonRule, address: Address,
         reopens=reason.reopens,
         quiet_after=reason.quiet_after or rule.quiet_after,
         expire_after=reason.expire_after or rule.expire_after,
-        alert=event.alert,
+        source=event.source,
     )
 
 
@@ -79,11 +79,11 @@ def _matches(value: str, wanted: list[str]) -> bool:
     return any(value.casefold() == each.casefold() for each in wanted)
 
 
-def _unmapped(event: Event, *, known: bool) -> Report:
+def _unmapped(event: Event, *, known: bool) -> MappedAlert:
     fields = event.fields
-    index = bounded_key(fields.get("event_id", "")) or digest(event.alert.encode())
+    index = bounded_key(fields.get("event_id", "")) or digest(event.source.encode())
     project = fields.get("project_name")
-    return Report(
+    return MappedAlert(
         about=_describe(event, Address(_type_element(event), _UNMAPPED.id, index), _UNMAPPED.name, index_name=index),
         severity=Severity.MINOR,
         reading=read_value(fields, None if "reason" in fields else event.message or event.message_type, ""),
@@ -95,15 +95,15 @@ def _unmapped(event: Event, *, known: bool) -> Report:
         reopens=True,
         quiet_after=None,
         expire_after=_UNMAPPED_LIFE,
-        alert=event.alert,
+        source=event.source,
     )
 
 
-def _notice(event: Event, element: Entity, parameter: Parameter) -> Report:
+def _notice(event: Event, element: Entity, parameter: Parameter) -> MappedAlert:
     text = shorten(event.message, VALUE_LENGTH)
     return replace(
         _unmapped(event, known=True),
-        about=_describe(event, Address(element, parameter.id, digest(event.alert.encode())), parameter.name),
+        about=_describe(event, Address(element, parameter.id, digest(event.source.encode())), parameter.name),
         severity=Severity.INFORMATION,
         reading=Reading(text, text),
     )
@@ -153,7 +153,8 @@ def _entity(rule: EntityRule, fields: Mapping[str, str], namespace: str = "eleme
 
 
 def _address(rule: EntityRule, parameter: int, index: Template | None, fields: Mapping[str, str]) -> Address | None:
-    element, row = _entity(rule, fields), index.render_key(fields) if index else ""
+    element = _entity(rule, fields)
+    row = index.render_key(fields) if index else ""
     return None if element is None or row is None else Address(element, parameter, bounded_key(row))
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from bridge.core.durations import parse_period
+from bridge.core.durations import parse_duration
 from bridge.core.model import ALARM_SEVERITIES, Severity, Trait
 from bridge.core.tree import MAX_AGE
 from bridge.mapping.templates import Template
@@ -18,7 +18,7 @@ def _severity(written: Any) -> Severity:
 
 
 def _period(written: Any) -> int:
-    seconds = parse_period(str(written))
+    seconds = parse_duration(str(written))
     if not 0 < seconds <= MAX_AGE:
         raise ValueError("a period must be between 1s and 30d")
     return seconds

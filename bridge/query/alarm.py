@@ -1,66 +1,77 @@
-"""All that is known about one tree."""
+"""What is known of one alarm?"""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import partial
 
-from bridge.core.correlation.incidents import Incident
-from bridge.core.model import Kind, Observation
+from pydantic import BaseModel
+
+from bridge.core import tables
+from bridge.core.correlation.incidents import Incident, holding
+from bridge.core.model import Kind, Observation, start_of
 from bridge.core.summary import Summary
-from bridge.engine.engine import Bridge
-from bridge.query.incidents import holding, incidents_at
-from bridge.query.summaries import Chain, read_chain
+from bridge.journal.heads import read_head
+from bridge.journal.replay import replay
+from bridge.query.json_forms import Json, JsonForms
+from bridge.query.reader import Reader
+from bridge.query.records import RECORD_COLUMNS, Particulars, StoredRecord, stored_record
+from bridge.query.roots import RootText, find_root
+from bridge.store.database import Database
+
+
+class AlarmRequest(BaseModel):
+    root: RootText
 
 
 @dataclass
-class Latest:
-    message: str
-    runbook: str
-    key_point: str
-    properties: dict[str, str]
-    links: dict[str, str]
+class AlarmDetail:
+    """Records and alerts are oldest first. An information event has one record and no tree."""
 
-
-@dataclass
-class Detail:
-    chain: Chain
+    tree: Summary | None
+    records: list[StoredRecord]
+    particulars: Particulars
     alerts: list[Observation]
     incidents: list[Incident]
 
-    @property
-    def latest(self) -> Latest:
-        """From the latest alert: a repeat leaves no record, so the newest record's values may be long out of date."""
-        if self.alerts and (report := self.alerts[-1].report):
-            about = report.about
-            return Latest(about.message, about.runbook, about.key_point, dict(about.properties), dict(about.urls))
-        record = self.chain.records[-1]
-        return Latest(
-            record["de"],
-            record["ca"],
-            record["kp"],
-            {name: value for name, value, *_ in record["ap"]},
-            dict(record["h"]),
-        )
+    def json(self, forms: JsonForms) -> Json:
+        return {
+            "alarm": self.tree and forms.alarm(self.tree),
+            "records": [forms.record(record) for record in self.records],
+            **vars(self.particulars),
+            "alerts": [forms.alert(observation) for observation in self.alerts],
+            "incidents": [forms.incident(incident) for incident in self.incidents],
+        }
 
 
-async def read_detail(
-    bridge: Bridge, root: str, incidents: Callable[[int | None], Awaitable[list[Incident]]] | None = None
-) -> Detail:
-    """A closed tree's incidents are those of its last moment. `incidents` may answer from a cache."""
-    chain = await read_chain(bridge, root)
-    if (tree := chain.summary) is None:
-        return Detail(chain, [], [])
-    moment = tree.ended and max(bridge.horizon() + 1, min(tree.ended - 1, bridge.now()))
-    found = await (incidents or partial(incidents_at, bridge))(moment)
-    return Detail(chain, await _alerts_behind(bridge, tree), holding(root, found))
+async def ask_alarm(reader: Reader, request: AlarmRequest) -> AlarmDetail:
+    db = reader.db
+    found = await find_root(db, request.root)
+    if (tree := found.tree) is None:
+        return AlarmDetail(None, [found.newest], found.particulars, alerts=[], incidents=[])
+    rows = await db.store.read(tables.ALARM, (tree.root,), columns=RECORD_COLUMNS)
+    alerts = await _alerts_behind(db, tree)
+    # A closed tree's incidents are those of its last moment.
+    moment = tree.ended and max(db.horizon() + 1, min(tree.ended - 1, db.now()))
+    return AlarmDetail(
+        tree=tree,
+        records=[stored_record(row) for row in rows] or [found.newest],
+        particulars=_latest(alerts) or found.particulars,
+        alerts=alerts,
+        incidents=holding(tree.root, await reader.incidents(moment)),
+    )
 
 
-async def _alerts_behind(bridge: Bridge, tree: Summary) -> list[Observation]:
-    journal = bridge.applier.journal
-    _, observations = await journal.since((await journal.heads([tree.alarm]))[tree.alarm], (tree.opened, 0, ""))
+def _latest(alerts: list[Observation]) -> Particulars | None:
+    """A repeat leaves no record, so the newest record's values may be long out of date."""
+    if not (alerts and (alert := alerts[-1].alert)):
+        return None
+    about = alert.about
+    return Particulars(about.message, about.runbook, about.key_point, dict(about.properties), dict(about.urls))
+
+
+async def _alerts_behind(db: Database, tree: Summary) -> list[Observation]:
+    stored = await replay(db, await read_head(db.store, tree.alarm), since=start_of(tree.opened))
     return [
         each
-        for each in observations
+        for each in stored.observations
         if (each.kind is Kind.RAISE and tree.opened <= each.time and each.position <= tree.last_raise)
         or (each.kind is Kind.FINISH and each.time == tree.ended)
     ]

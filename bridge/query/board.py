@@ -5,20 +5,21 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from bridge.core.correlation.incidents import Incident
 from bridge.core.errors import Unavailable
 from bridge.core.ids import SHARDS
 from bridge.core.summary import Summary
-from bridge.engine.engine import Bridge
-from bridge.engine.sweep import Freshness, read_freshness
-from bridge.query.incidents import incidents_among
+from bridge.query.correlation import incidents_among
+from bridge.query.reader import Reader
 from bridge.query.summaries import by_urgency, open_in_shard, trees_at
 from bridge.store.concurrency import together
-from bridge.store.notes import Topic, read_notes
+from bridge.store.database import Database
+from bridge.store.freshness import Freshness, read_freshness
+from bridge.store.notes import NoteKind, read_notes
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 
 # Markers are outside the promise, so nothing is trusted for longer than this without being read again.
 _TRUSTED = 60
@@ -34,17 +35,33 @@ class _Shared:
     good_until: float = 0
 
 
-class Board:
-    def __init__(self, bridge: Bridge) -> None:
-        self.bridge = bridge
+class _Shard(NamedTuple):
+    marker: str | None
+    trusted_until: float
+    trees: list[Summary]
+
+
+class _Past(NamedTuple):
+    trees: list[Summary]
+    incidents: list[Incident]
+
+
+class Board(Reader):
+    def __init__(self, db: Database) -> None:
+        super().__init__(db)
         self.version = 0
-        self.freshness = Freshness(None, None, has_worker=False, has_server=False)
+        self.freshness = Freshness()
         self._open: list[Summary] = []
-        self._shards: dict[int, tuple[str | None, float, list[Summary]]] = {}
+        self._shards: dict[int, _Shard] = {}
+        self._is_sorted = True
         self._checked = 0.0
         self._failure: Unavailable | None = None
         self._turn = asyncio.Lock()
         self._answers: OrderedDict[Hashable, _Shared] = OrderedDict()
+
+    @property
+    def stale(self) -> bool:
+        return self.freshness.stale(self.db.now())
 
     async def refresh(self, max_age: float = 0) -> None:
         """Afterwards the board is at most `max_age` seconds behind. Only shards whose marker has changed are read."""
@@ -54,36 +71,43 @@ class Board:
                 began = time.monotonic()
                 try:
                     await self._reload(began)
-                    self._checked, self._failure = began, None
+                    self._checked = began
+                    self._failure = None
                 except Unavailable as outage:
                     # All who waited for this attempt share its failure; they do not each wait for their own.
-                    self._checked, self._failure = time.monotonic(), outage
+                    self._checked = time.monotonic()
+                    self._failure = outage
             if self._failure:
                 raise Unavailable(str(self._failure))
 
     async def refresh_freshness(self) -> None:
-        self.freshness = await read_freshness(self.bridge.store)
+        self.freshness = await read_freshness(self.db.store)
 
     def expire(self) -> None:
         """After a write through this server, so that its author sees it at once."""
         self._checked = 0
 
     async def _reload(self, now: float) -> None:
-        store = self.bridge.store
-        freshness, markers = await read_freshness(store), await read_notes(store, Topic.SHARD)
-        changed = [
-            shard
-            for shard in range(SHARDS)
-            if (held := self._shards.get(shard)) is None or held[0] != markers.get(str(shard)) or held[1] < now
-        ]
-        for shard, trees in zip(changed, await together(open_in_shard(store, shard) for shard in changed), strict=True):
-            self._shards[shard] = markers.get(str(shard)), now + _TRUSTED, trees
-        if changed:
-            self._open = by_urgency([tree for _, _, trees in self._shards.values() for tree in trees])
+        store = self.db.store
+        freshness = await read_freshness(store)
+        markers = await read_notes(store, NoteKind.SHARD)
+
+        async def reload_shard(shard: int) -> None:
+            marker = markers.get(str(shard))
+            held = self._shards.get(shard)
+            if held and held.marker == marker and now <= held.trusted_until:
+                return
+            self._shards[shard] = _Shard(marker, now + _TRUSTED, await open_in_shard(store, shard))
+            self._is_sorted = False
+
+        await together(map(reload_shard, range(SHARDS)))
+        if not self._is_sorted:
+            self._open = by_urgency([tree for shard in self._shards.values() for tree in shard.trees])
+            self._is_sorted = True
             self.version += 1
         self.freshness = freshness
 
-    async def shared(self, key: Hashable, ask: Callable[[], Awaitable[Answer]], *, costly: bool = False) -> Answer:
+    async def shared(self, key: Hashable, ask: Callable[[], Awaitable[Result]], *, costly: bool = False) -> Result:
         """`ask`'s answer, kept until the store changes. A `costly` one is renewed with a tenth of the time at most."""
         entry = self._answers.setdefault(key, _Shared())
         self._answers.move_to_end(key)
@@ -91,24 +115,26 @@ class Board:
             self._answers.popitem(last=False)
         async with entry.turn:
             if entry.version != self.version and time.monotonic() >= entry.good_until:
-                version, began = self.version, time.monotonic()
-                entry.answer, entry.version = await ask(), version
+                version = self.version
+                began = time.monotonic()
+                entry.answer = await ask()
+                entry.version = version
                 entry.good_until = began + 10 * (time.monotonic() - began) if costly else 0
-            answer: Answer = entry.answer
+            answer: Result = entry.answer
             return answer
 
-    async def trees(self, at: int | None) -> list[Summary]:
-        return self._open if at is None else (await self._past(at))[0]
+    async def trees(self, at: int | None = None) -> list[Summary]:
+        return self._open if at is None else (await self._past(at)).trees
 
-    async def incidents(self, at: int | None) -> list[Incident]:
+    async def incidents(self, at: int | None = None) -> list[Incident]:
         if at is None:
-            return await self.shared("incidents", lambda: incidents_among(self.bridge, self._open))
-        return (await self._past(at))[1]
+            return await self.shared("incidents", lambda: incidents_among(self.db, self._open))
+        return (await self._past(at)).incidents
 
-    async def _past(self, at: int) -> tuple[list[Summary], list[Incident]]:
-        async def read() -> tuple[list[Summary], list[Incident]]:
-            trees = await trees_at(self.bridge, at)
-            return trees, await incidents_among(self.bridge, trees, at)
+    async def _past(self, at: int) -> _Past:
+        async def read() -> _Past:
+            trees = await trees_at(self.db, at)
+            return _Past(trees, await incidents_among(self.db, trees, at))
 
         # Each can be as large as the board itself.
         for key in [key for key in self._answers if isinstance(key, int)][:-_MOMENTS_KEPT]:

@@ -1,40 +1,120 @@
-"""Elements, and the latest value of each of their parameters."""
+"""Which elements are there, and what did each of their parameters last read?"""
 
 from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict
 
 from bridge.core.ids import SHARDS
 from bridge.core.model import Severity
+from bridge.core.summary import Summary
 from bridge.core.tables import ELEMENT_DATA, NAMES
-from bridge.engine.engine import Bridge
-from bridge.query.history import ids_named
-from bridge.query.summaries import trees_at
-from bridge.query.views import View, Views
+from bridge.query.filters import Text
+from bridge.query.json_forms import Json, JsonForms
+from bridge.query.listing import Limit
+from bridge.query.names import ids_named
+from bridge.query.reader import Reader
+from bridge.store.base import Stored
 from bridge.store.concurrency import together
 
 
-async def list_elements(bridge: Bridge) -> list[View]:
-    """Under its latest name and with its worst unmasked severity; the worst first."""
-    views, horizon = Views(bridge.profile.zone), bridge.horizon()
-    shards = await together(bridge.store.read(NAMES, (shard,)) for shard in range(SHARDS))
-    sighted = sorted(
-        (row for rows in shards for row in rows if not row["service"]), key=lambda row: (row["seen"], row["name"])
-    )
-    alarms = defaultdict(list)
-    for tree in await trees_at(bridge, None):
-        alarms[tree.element_id].append(tree)
-    elements = []
-    for number, row in {row["id"]: row for row in sighted}.items():
-        if row["seen"] >= horizon or alarms[number]:
-            worst = min((tree.severity for tree in alarms[number] if not tree.masked), default=Severity.NORMAL)
-            counts = {"open": len(alarms[number]), "masked": sum(tree.masked for tree in alarms[number])}
-            view = {"id": number, "element": row["name"], "type": row["type"], "severity": worst.label, **counts}
-            elements.append((worst, row["name"], view | {"last_seen": views.time(row["seen"])}))
-    return [view for *_, view in sorted(elements, key=lambda each: each[:2])]
+class ElementsRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    limit: Limit = None
 
 
-async def element_values(bridge: Bridge, name: str, parameters: dict[int, str]) -> list[View]:
-    return [
-        {"id": number, "parameter": parameters.get(row["p"], str(row["p"])), "index": row["i"], "value": row["vu"]}
-        for number in sorted(await ids_named(bridge, [name], service=False))
-        for row in await bridge.store.read(ELEMENT_DATA, (bridge.profile.agent_id, number))
+class ValuesRequest(ElementsRequest):
+    name: Text
+
+
+@dataclass
+class Element:
+    """Under its latest name, and with its worst unmasked severity."""
+
+    id: int
+    name: str
+    type: str
+    severity: Severity
+    open: int
+    masked: int
+    last_seen: int
+
+
+@dataclass
+class Elements:
+    """The worst come first."""
+
+    items: list[Element]
+    total: int
+
+    def json(self, forms: JsonForms) -> list[Json]:
+        return [
+            {
+                "id": element.id,
+                "element": element.name,
+                "type": element.type,
+                "severity": element.severity.label,
+                "open": element.open,
+                "masked": element.masked,
+                "last_seen": forms.time(element.last_seen),
+            }
+            for element in self.items
+        ]
+
+
+@dataclass
+class ParameterValue:
+    id: int
+    parameter: str
+    index: str
+    value: str
+
+
+@dataclass
+class ParameterValues:
+    items: list[ParameterValue]
+    total: int
+
+    def json(self, forms: JsonForms) -> list[Json]:
+        return [vars(value) for value in self.items]
+
+
+async def ask_elements(reader: Reader, request: ElementsRequest) -> Elements:
+    db = reader.db
+    shards = await together(db.store.read(NAMES, (shard,)) for shard in range(SHARDS))
+    names = [row for rows in shards for row in rows if not row["service"]]
+    latest_names = {row["id"]: row for row in sorted(names, key=lambda row: (row["seen"], row["name"]))}
+    trees = defaultdict(list)
+    for tree in await reader.trees():
+        trees[tree.element_id].append(tree)
+    horizon = db.horizon()
+    elements = [
+        _element(row, trees[number]) for number, row in latest_names.items() if row["seen"] >= horizon or trees[number]
     ]
+    elements.sort(key=lambda element: (element.severity, element.name))
+    return Elements(elements[: request.limit], total=len(elements))
+
+
+def _element(name: Stored, trees: list[Summary]) -> Element:
+    return Element(
+        id=name["id"],
+        name=name["name"],
+        type=name["type"],
+        severity=min((tree.severity for tree in trees if not tree.masked), default=Severity.NORMAL),
+        open=len(trees),
+        masked=sum(tree.masked for tree in trees),
+        last_seen=name["seen"],
+    )
+
+
+async def ask_values(reader: Reader, request: ValuesRequest, parameters: Mapping[int, str]) -> ParameterValues:
+    """`parameters` are the mappings' names for the parameter ids."""
+    db = reader.db
+    values = [
+        ParameterValue(number, parameters.get(row["p"], str(row["p"])), index=row["i"], value=row["vu"])
+        for number in sorted(await ids_named(db.store, [request.name], service=False))
+        for row in await db.store.read(ELEMENT_DATA, (db.fixed.agent_id, number))
+    ]
+    return ParameterValues(values[: request.limit], total=len(values))

@@ -7,8 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 
 from bridge.core.model import Severity
 from bridge.core.summary import Summary
-from bridge.core.tree import Status, UserStatus
-from bridge.store.base import Stored
+from bridge.core.tree import UserStatus
+from bridge.query.records import StoredRecord
 
 # An empty value, such as an unset shell variable gives, must not select everything.
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -74,21 +74,32 @@ class Filters(BaseModel):
         return [tree for tree in trees if self.takes(tree)] if self.any_given else trees
 
     def takes(self, tree: Summary) -> bool:
-        services = [name for _, name in tree.services]
+        services = [service.name for service in tree.services]
         if not all(_is_among(wanted, *services) for wanted in self.services):
             return False
-        texts = (tree.parameter, tree.index, tree.value, tree.message, tree.comment, tree.root, *services)
-        types = (tree.element_type, tree.message_type, tree.reason)
-        return self._holds(_Facets(tree.severity, tree.element, types, tree.owner, tree.masked, texts))
+        facets = _Facets(
+            severity=tree.severity,
+            element=tree.element,
+            types=(tree.element_type, tree.message_type, tree.reason),
+            owner=tree.owner,
+            masked=tree.masked,
+            texts=(tree.parameter, tree.index, tree.value, tree.message, tree.comment, tree.root, *services),
+        )
+        return self._holds(facets)
 
-    def takes_record(self, record: Stored, services: Collection[set[int]]) -> bool:
+    def takes_record(self, record: StoredRecord, services: Collection[set[int]]) -> bool:
         """A record knows its services only by id: `services` has the ids that each service filter stands for."""
-        if any(ids.isdisjoint(service for _, service in record["sv"]) for ids in services):
+        if any(ids.isdisjoint(record.service_ids) for ids in services):
             return False
-        owner = record["o"] if record["us"] == UserStatus.ACKNOWLEDGED else None
-        texts = tuple(record[name] for name in ("pn", "d", "dv", "de", "u", "r"))
-        types, masked = (record["et"], record["ce"], record["ci"]), record["st"] == Status.MASKED
-        return self._holds(_Facets(Severity(record["s"]), record["en"], types, owner, masked, texts))
+        facets = _Facets(
+            severity=record.severity,
+            element=record.element,
+            types=(record.element_type, record.message_type, record.reason),
+            owner=record.user if record.user_status is UserStatus.ACKNOWLEDGED else None,
+            masked=record.masked,
+            texts=(record.parameter, record.index, record.value, record.message, record.comment, record.root),
+        )
+        return self._holds(facets)
 
     def _holds(self, facets: _Facets) -> bool:
         return (

@@ -1,119 +1,131 @@
-"""Records and information events by time, newest first, through `timetrace` and `infotrace`."""
+"""What happened? Records and information events, newest first, through `timetrace` and `infotrace`."""
 
 import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 from pydantic import Field
 
-from bridge.core.errors import NotFound, UsageError
-from bridge.core.ids import shard_of, time_uuid
-from bridge.core.rows import EVERYTHING, entity_trace
-from bridge.core.tables import INFOTRACE, NAMES, TIMETRACE, Values
-from bridge.engine.engine import Bridge
-from bridge.query.filters import Filters, Text
-from bridge.query.summaries import alarm_of, read_chain
-from bridge.query.user_times import parse_span
-from bridge.store.base import Stored
+from bridge.core.errors import UsageError
+from bridge.core.ids import time_uuid
+from bridge.core.keys import EVERYTHING, entity_key, record_key
+from bridge.core.tables import INFOTRACE, TIMETRACE, Values
+from bridge.query.filters import Text
+from bridge.query.json_forms import Json, JsonForms
+from bridge.query.listing import Cursor, Limit
+from bridge.query.names import ids_named
+from bridge.query.reader import Reader
+from bridge.query.records import RECORD_COLUMNS, StoredRecord, stored_record
+from bridge.query.roots import find_root
+from bridge.query.span import Span, SpanRequest
 from bridge.store.concurrency import together
+from bridge.store.database import Database
 
-_COLUMNS = "a ai at ce ci d de dv en et o pn r rl rt s st sv t u us".split()  # noqa: SIM905
 _CURSOR = re.compile(r"([0-9]{1,10})-([0-9]{1,10})-([0-9]{1,19})")
 _ROWS_AT_ONCE = 500
 
 
-class HistoryQuery(Filters):
-    since: Text = Field("24h", description="From this time.")
-    until: Text | None = Field(None, description="Up to this time.")
+class HistoryRequest(SpanRequest):
     alarm: Text | None = Field(None, description="A root: every episode of its alarm.")
     events: bool = Field(False, description="Information events in place of alarm records.")
-    cursor: Text | None = Field(None, description="Where the page before ended.")
+    limit: Limit = None
+    cursor: Cursor = None
 
 
 @dataclass
-class Page:
-    records: list[Stored]
+class History:
+    records: list[StoredRecord]
+    since: int
     cursor: str | None
 
+    def json(self, forms: JsonForms) -> list[Json]:
+        return [forms.record(record) for record in self.records]
 
-async def history_page(bridge: Bridge, query: HistoryQuery, limit: int) -> Page:
-    records: list[Stored] = []
-    async for record in history(bridge, query, limit + 1):
-        if len(records) == limit:
-            return Page(records, "{at}-{rt}-{ai}".format_map(records[-1]))
+
+class _Place(NamedTuple):
+    """Where a record stands in a trace. Its text form is the cursor."""
+
+    time: int
+    root_time: int
+    number: int
+
+    @classmethod
+    def of(cls, record: StoredRecord) -> Self:
+        return cls(record.time, record.root_time, record.number)
+
+
+async def ask_history(reader: Reader, request: HistoryRequest) -> History:
+    span = request.span(reader.db)
+    records: list[StoredRecord] = []
+    async for record in _matching(reader.db, request, span):
+        if len(records) == request.limit:
+            return History(records, span.since, cursor="-".join(map(str, _Place.of(records[-1]))))
         records.append(record)
-    return Page(records, None)
+    return History(records, span.since, cursor=None)
 
 
-async def history(bridge: Bridge, query: HistoryQuery, expected: int = _ROWS_AT_ONCE) -> AsyncIterator[Stored]:
-    since, until = parse_span(query.since, query.until, bridge.profile.zone, bridge.now())
-    services = [await ids_named(bridge, names, service=True) for names in query.services]
-    keys = await _narrowest_keys(bridge, query, services)
-    if query.alarm is None and query.element:
-        query = query.model_copy(update={"element": []})  # Its key also finds the records under an earlier name.
-    trace = _Trace(bridge, events=query.events, since=max(since, bridge.horizon()))
-    stop: Values = trace.stop_at(_read_cursor(query.cursor)) if query.cursor else () if until is None else (until + 1,)
-    limit = min(expected, _ROWS_AT_ONCE)
+async def _matching(db: Database, request: HistoryRequest, span: Span) -> AsyncIterator[StoredRecord]:
+    services = [await ids_named(db.store, names, service=True) for names in request.services]
+    keys = await _narrowest_keys(db, request, services)
+    if request.alarm is None and request.element:
+        request = request.model_copy(update={"element": []})  # Its key also finds the records under an earlier name.
+    trace = _Trace(db, events=request.events, since=span.since)
+    stop: Values = () if span.until is None else (span.until + 1,)
+    if request.cursor:
+        stop = trace.stop_at(_read_cursor(request.cursor))
+    limit = min((request.limit or _ROWS_AT_ONCE) + 1, _ROWS_AT_ONCE)
     while True:
-        found = {row["a"]: row for rows in await together(trace.read(key, stop, limit) for key in keys) for row in rows}
-        records = sorted(found.values(), key=trace.order, reverse=True)[:limit]
+        pages = await together(trace.read(key, stop, limit) for key in keys)
+        distinct = {record.id: record for page in pages for record in page}
+        records = sorted(distinct.values(), key=trace.order, reverse=True)[:limit]
         for record in records:
-            if query.takes_record(record, services):
+            if request.takes_record(record, services):
                 yield record
         if len(records) < limit:
             return
-        stop, limit = trace.stop_at(records[-1]), _ROWS_AT_ONCE
+        stop = trace.stop_at(_Place.of(records[-1]))
+        limit = _ROWS_AT_ONCE
 
 
 @dataclass
 class _Trace:
     """Hides how the two tables differ."""
 
-    bridge: Bridge
+    db: Database
     events: bool
     since: int
 
-    async def read(self, key: str, stop: Values, limit: int) -> list[Stored]:
-        table, prefix = (INFOTRACE, "") if self.events else (TIMETRACE, "tt")
-        columns = [prefix + name for name in _COLUMNS]
-        rows = await self.bridge.store.read(
+    async def read(self, key: str, stop: Values, limit: int) -> list[StoredRecord]:
+        table = INFOTRACE if self.events else TIMETRACE
+        columns = [f"{table.record_prefix}{name}" for name in RECORD_COLUMNS]
+        rows = await self.db.store.read(
             table, (key,), start=(self.since,), stop=stop, descending=True, limit=limit, columns=columns
         )
-        return [{name: row[prefix + name] for name in _COLUMNS} for row in rows]
+        return [stored_record(dict(zip(RECORD_COLUMNS, row.values(), strict=True))) for row in rows]
 
-    def order(self, record: Stored) -> Values:
-        return (record["at"], record["a"]) if self.events else (record["at"], record["rt"], record["ai"])
+    def order(self, record: StoredRecord) -> Values:
+        return (record.time, record.id) if self.events else _Place.of(record)
 
-    def stop_at(self, record: Stored) -> Values:
+    def stop_at(self, place: _Place) -> Values:
         if self.events:
-            return record["at"], f"{self.bridge.profile.agent_id}_{record['ai']}"
-        return record["at"], time_uuid(record["rt"], record["ai"])
+            return place.time, record_key(self.db.fixed.agent_id, place.number)
+        return place.time, time_uuid(place.root_time, place.number)
 
 
-def _read_cursor(cursor: str) -> Stored:
+def _read_cursor(cursor: str) -> _Place:
     if not (match := _CURSOR.fullmatch(cursor)):
         raise UsageError("The cursor is not one that `history` gave")
-    return dict(zip(("at", "rt", "ai"), map(int, match.groups()), strict=True))
+    return _Place(*map(int, match.groups()))
 
 
-async def _narrowest_keys(bridge: Bridge, query: HistoryQuery, services: list[set[int]]) -> list[str]:
-    if query.alarm:
-        return [alarm_of((await read_chain(bridge, query.alarm, limit=1)).records[0])]
-    if query.element:
-        ids = await ids_named(bridge, query.element, service=False)
-    elif services and not query.events:
+async def _narrowest_keys(db: Database, request: HistoryRequest, services: list[set[int]]) -> list[str]:
+    if request.alarm:
+        return [(await find_root(db, request.alarm)).newest.alarm]
+    if request.element:
+        ids = await ids_named(db.store, request.element, service=False)
+    elif services and not request.events:
         ids = services[0]
     else:
         return [EVERYTHING]
-    return [entity_trace(bridge.profile.agent_id, number) for number in ids]
-
-
-async def ids_named(bridge: Bridge, names: list[str], *, service: bool) -> set[int]:
-    """Several can share a name: a task and the table that it writes, for one."""
-    ids = set()
-    for name in names:
-        rows = await bridge.store.pick(NAMES, (shard_of(name.casefold()),), [name.casefold()])
-        if not (found := {row["id"] for row in rows if row["service"] == service}):
-            raise NotFound(f"No {'project or service' if service else 'element'} has the whole name {name}")
-        ids |= found
-    return ids
+    return [entity_key(db.fixed.agent_id, number) for number in ids]

@@ -1,55 +1,89 @@
-"""An alarm's numeric values over time."""
+"""How did an alarm's numeric values move?"""
 
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
+from pydantic import BaseModel, ConfigDict, Field
+
 from bridge.core.durations import DAY, HOUR
-from bridge.core.fold import COPY_WINDOW
-from bridge.core.rows import REAL_TIME, split_alarm
+from bridge.core.fold.alerts import COPY_WINDOW
+from bridge.core.keys import split_alarm_key
+from bridge.core.model import Severity
+from bridge.core.rows import REAL_TIME
 from bridge.core.tables import DATA
-from bridge.engine.engine import Bridge
 from bridge.mapping.readings import limits_in
-from bridge.query.summaries import Chain, alarm_of
-from bridge.store.base import Stored
+from bridge.query.filters import Text
+from bridge.query.json_forms import Json, JsonForms
+from bridge.query.reader import Reader
+from bridge.query.roots import RootText, find_root
+
+
+class TrendOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    since: Text | None = Field(None, description="From this time. Default: a day before it opened.")
+
+
+class TrendRequest(TrendOptions):
+    root: RootText
+
+
+@dataclass(slots=True)
+class TrendPoint:
+    """Dataphin reports values only while it alerts, so nothing is known of the gap that a point may come after."""
+
+    time: int
+    value: float
+    display: str
+    severity: Severity
+    after_gap: bool = False
 
 
 @dataclass
 class Trend:
-    """Dataphin reports values only while it alerts, so nothing is known between one run of points and the next."""
-
-    runs: list[list[Stored]]
+    points: list[TrendPoint]
     thresholds: list[float]
 
-    @property
-    def points(self) -> list[Stored]:
-        return [point for run in self.runs for point in run]
+    def json(self, forms: JsonForms) -> Json:
+        points = [
+            {
+                "time": forms.time(point.time),
+                "value": point.value,
+                "display": point.display,
+                "severity": point.severity.label,
+                "after_gap": point.after_gap,
+            }
+            for point in self.points
+        ]
+        return {"thresholds": self.thresholds, "points": points}
 
 
-async def read_trend(bridge: Bridge, chain: Chain, since: int | None = None) -> Trend:
-    """Up to the tree's end, and by default from a day before it opened."""
-    newest, ended = chain.records[-1], chain.summary and chain.summary.ended
-    points = await bridge.store.read(
+async def ask_trend(reader: Reader, request: TrendRequest) -> Trend:
+    """Up to the tree's end."""
+    db = reader.db
+    found = await find_root(db, request.root)
+    since = reader.moment(request.since) or found.newest.root_time - DAY
+    ended = found.tree and found.tree.ended
+    parts = split_alarm_key(found.newest.alarm)
+    rows = await db.store.read(
         DATA,
-        (*split_alarm(alarm_of(newest)), REAL_TIME),
-        start=(max(bridge.horizon(), newest["rt"] - DAY if since is None else since),),
+        (parts.agent, parts.element, parts.parameter, parts.index, REAL_TIME),
+        start=(max(db.horizon(), since),),
         stop=(ended + 1,) if ended else (),
         columns=["t", "v", "vd", "e"],
     )
-    threshold = next((value for name, value, *_ in newest["ap"] if name == "threshold"), "")
-    return Trend(_runs(points), limits_in(threshold))
+    points = [TrendPoint(row["t"], value=row["v"], display=row["vd"], severity=Severity(row["e"])) for row in rows]
+    _mark_gaps(points)
+    return Trend(points, thresholds=limits_in(found.particulars.properties.get("threshold", "")))
 
 
-def _runs(points: list[Stored]) -> list[list[Stored]]:
+def _mark_gaps(points: list[TrendPoint]) -> None:
     """A gap is over one and a half of the usual step, or over an hour, which is Dataphin's slowest repeat."""
-    steps = [step for first, second in pairwise(points) if (step := second["t"] - first["t"]) > COPY_WINDOW]
+    steps = [step for first, second in pairwise(points) if (step := second.time - first.time) > COPY_WINDOW]
     longest = min(1.5 * median(steps), HOUR) if steps else HOUR
-    runs: list[list[Stored]] = []
-    for point in points:
-        if not runs or point["t"] - runs[-1][-1]["t"] > longest:
-            runs.append([])
-        runs[-1].append(point)
-    return runs
+    for first, second in pairwise(points):
+        second.after_gap = second.time - first.time > longest
 
 
 def share(value: float, low: float, high: float) -> float:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 
-from bridge.core.durations import parse_period
+from bridge.core.durations import parse_duration
 from bridge.core.errors import UsageError
 from bridge.core.text import shorten
 from bridge.mapping.dataphin_times import read_seconds
@@ -27,18 +27,11 @@ def parse_moment(text: str, zone: tzinfo, now: int) -> int:
     return moment
 
 
-def parse_span(since: str, until: str | None, zone: tzinfo, now: int) -> tuple[int, int | None]:
-    start, end = parse_moment(since, zone, now), parse_moment(until, zone, now) if until else None
-    if end is not None and start > end:
-        raise UsageError(f"The span is empty: since ({since}) is after until ({until})")
-    return start, end
-
-
 def _read(text: str, zone: tzinfo, now: int) -> int | None:
     if text == "now":
         return now
     with suppress(ValueError):
-        return now - parse_period(text.removeprefix("-").removesuffix("ago"))
+        return now - parse_duration(text.removeprefix("-").removesuffix("ago"))
     if text and (clock := _CLOCK.fullmatch(text)):
         hour, minute, second = (int(part or 0) for part in clock.groups()[1:])
         today = datetime.combine(datetime.fromtimestamp(now, zone), time(hour, minute, second), zone)

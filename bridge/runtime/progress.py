@@ -4,3 +4,7 @@ from collections.abc import Callable
 
 Progress = Callable[[str, int, int | None], None]
 """Told the stage, how much of it is done, and how much there is."""
+
+
+def no_progress(stage: str, done: int, total: int | None) -> None:
+    """For work that nobody watches."""

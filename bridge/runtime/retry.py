@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 _REMIND_EVERY = 30
 
 
-class Patience:
+class Retry:
     """Tries again after `Unavailable`, for `limit` seconds or for ever, and says that it is waiting."""
 
     def __init__(self, limit: float | None) -> None:
@@ -32,10 +32,13 @@ class Patience:
                 self.waiting_for.pop(work, None)
 
     async def _keep_trying(self, work: Callable[[], Awaitable[Result]], outage: Unavailable) -> Result:
-        began, said, pause = time.monotonic(), None, 0.05
+        began = time.monotonic()
+        said: float | None = None
+        pause = 0.05
         while self._limit is None or time.monotonic() - began < self._limit:
             await asyncio.sleep(pause)
-            pause, self.retries = min(2 * pause, 2), self.retries + 1
+            pause = min(2 * pause, 2)
+            self.retries += 1
             try:
                 result = await work()
             except Unavailable as error:

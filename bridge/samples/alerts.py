@@ -72,7 +72,8 @@ def batch(time: int, reason: str, task: str, run: str = RUN, project: str = "ods
 
 def baseline_event(reason: str, name: str, task: str, run: str = RUN, project: str = "ods") -> Json:
     node, instance = _run(task, run)
-    url, day = f"{_CONSOLE}/instance/{instance}", f"{_number(name)}_{run}"
+    url = f"{_CONSOLE}/instance/{instance}"
+    day = f"{_number(name)}_{run}"
     reported = {"node_instance_id": instance, "node_instance_url": url, "node_id": node, "node_name": task}
     key_task = {f"current_key_{key}": value for key, value in reported.items()} | {
         "current_key_node_owner": "etl_owner",

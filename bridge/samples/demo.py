@@ -39,7 +39,8 @@ def _lost_source(now: int, run: str) -> Iterator[Json]:
     yield alerts.quality(now - 201 * MINUTE, "DATA_SOURCE", "crm_mysql", quality_index="Connection refused", **rule)
     tables = "accounts contacts leads deals visits tickets quotes regions tags notes calls teams"
     for number, table in enumerate(tables.split()):
-        start, mended = 200 - number // 2, 150 - 5 * number if number > 2 else 0
+        start = 200 - number // 2
+        mended = 150 - 5 * number if number > 2 else 0
         yield from (alerts.batch(time, "ERROR", f"crm_{table}", run) for time in _every(30, now, start, mended))
         if mended:
             yield alerts.batch(now - (mended - 1) * MINUTE, "FINISH", f"crm_{table}", run)
@@ -67,10 +68,8 @@ def _background(now: int, run: str) -> Iterator[Json]:
 
 def demo_sequel(now: int, step: int) -> list[Json]:
     """What arrives next while the console is open: runs fail, and finish a few steps later."""
-    run, marts = (
-        alerts.local(now - DAY)[:10].replace("-", ""),
-        ("funnel", "retention", "coupons", "ads_spend", "search"),
-    )
+    run = alerts.local(now - DAY)[:10].replace("-", "")
+    marts = ("funnel", "retention", "coupons", "ads_spend", "search")
     task = f"dws_{marts[step // 3 % len(marts)]}"
     return [
         alerts.stream(now, "BIZ_DELAY", "clickstream", str(850 + 9 * (step % 13))),

@@ -18,7 +18,8 @@ def episodes(end: int, seed: int = 1) -> Iterator[Json]:
     """The alerts of a night without end, one episode after another."""
     rng = Random(seed)
     for number in count(1):
-        recipients, start = range(1, rng.randint(1, 3) + 1), end - rng.randrange(2 * HOUR, 8 * HOUR)
+        recipients = range(1, rng.randint(1, 3) + 1)
+        start = end - rng.randrange(2 * HOUR, 8 * HOUR)
         for alert in _episode(rng, number, start):
             yield from (alerts.copy_for(recipient, alert) for recipient in recipients)
 
@@ -32,13 +33,15 @@ def storm(size: int, end: int, seed: int = 1) -> list[Json]:
 
 
 def _episode(rng: Random, number: int, start: int) -> list[Json]:
-    project, task = f"project_{number % 40}", f"dwd_table_{number}"
+    project = f"project_{number % 40}"
+    task = f"dwd_table_{number}"
     times = [start + 10 * MINUTE * repeat for repeat in range(rng.choice([1, 2, 3, 6, 12]))]
     kind = rng.random()
     if kind < 0.55:
         return _failed_run(rng, times, task, project, f"baseline_{number // 50}")
     if kind < 0.75:
-        reason, pipeline = rng.choice(["BIZ_DELAY", "MORE_THAN_FAILURE"]), rng.random() < 0.3
+        reason = rng.choice(["BIZ_DELAY", "MORE_THAN_FAILURE"])
+        pipeline = rng.random() < 0.3
         return [alerts.stream(t, reason, f"job_{number}", str(rng.randint(301, 900)), project, pipeline) for t in times]
     if kind < 0.85:
         reason = rng.choice(["AVG_RESPONSE", "ERROR_RATE", "CALL_TIMES"])

@@ -1,12 +1,11 @@
-"""The interface that both stores offer. tests/test_stores.py is its contract."""
+"""The interface that both stores offer. tests/store/test_contract.py is its contract."""
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
-from bridge.core.rows import Change
-from bridge.core.tables import Row, Table, Values
+from bridge.core.tables import Change, Row, Table, Values
 
 Stored = dict[str, Any]
 """A row as read: times are whole seconds, user-defined types are tuples."""
@@ -20,10 +19,15 @@ class Store(ABC):
 
     @abstractmethod
     async def create(self) -> None:
-        """Creates whatever is missing."""
+        """Creates the tables and columns that are missing."""
 
     @abstractmethod
-    async def exists(self) -> bool: ...
+    async def columns(self) -> dict[str, set[str]]:
+        """The columns that each table has now. Empty if there is no store."""
+
+    async def keep_copy(self, suffix: str) -> str | None:
+        """Copies the whole store aside, where that is possible, and says where to."""
+        return None
 
     @abstractmethod
     async def close(self) -> None: ...

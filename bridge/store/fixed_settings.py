@@ -1,66 +1,94 @@
-"""The settings that a store remembers, because its rows depend on them."""
+"""The settings that are fixed when a store is made, because its rows depend on them; and the store's format."""
 
 import secrets
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import orjson
 
-from bridge.core.durations import DAY, spell_period
-from bridge.core.errors import BridgeError
-from bridge.core.tables import FORMAT_VERSION
+from bridge.core.durations import DAY, spell_duration
+from bridge.core.errors import BridgeError, WrongFormat
+from bridge.core.tables import NOTES, Change
+from bridge.core.versions import FOLD_VERSION, STORE_FORMAT
 from bridge.store.base import Store
-from bridge.store.notes import Topic, note_once, read_notes
+from bridge.store.notes import NoteKind, note_once, read_notes
 
 REBUILD = "To change it, rebuild: `export` this store, `init` a new one, and `ingest` the export there."
 _START_AGAIN = "To change it, `init` a new store and `backfill` or `ingest` the alerts: an export keeps its times."
+_NOTE = "profile"
 
 
 @dataclass(frozen=True)
-class Profile:
+class FixedSettings:
+    """The defaults of `fold` and `upgrading` are for format 1, which stored neither."""
+
     id: str
-    format: int = FORMAT_VERSION
+    format: int
     timezone: str = "Asia/Shanghai"
     agent_id: int = 1
     retention: int = 366 * DAY
+    fold: int = 1
+    upgrading: bool = False
 
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
+    @property
+    def is_current(self) -> bool:
+        return self.format == STORE_FORMAT and self.fold == FOLD_VERSION and not self.upgrading
+
 
 async def create_store(store: Store, given: dict[str, Any]) -> None:
-    """Creates what is missing. `given` holds the profile settings that the user set."""
-    if await store.exists() and "profile" in await read_notes(store, Topic.STORE):
-        await load_profile(store, given)
+    """`given` holds the fixed settings that the user set."""
     await store.create()
-    await note_once(store, Topic.STORE, {"profile": orjson.dumps(Profile(secrets.token_hex(6), **given)).decode()})
+    fixed = FixedSettings(id=secrets.token_hex(6), format=STORE_FORMAT, fold=FOLD_VERSION, **given)
+    await note_once(store, NoteKind.STORE, {_NOTE: orjson.dumps(fixed).decode()})
 
 
-async def load_profile(store: Store, given: dict[str, Any]) -> Profile:
-    if not await store.exists() or "profile" not in (notes := await read_notes(store, Topic.STORE)):
-        raise BridgeError(f"There is no store at {store.label}. Run `alarm-bridge init`, or check BRIDGE_STORE.")
-    stored = orjson.loads(notes["profile"])
-    if stored["format"] != FORMAT_VERSION:
-        raise BridgeError(
-            f"{store.label} has format {stored['format']}, and this release reads format {FORMAT_VERSION}."
-            " Use the release that made it, or a later one."
+async def find_fixed_settings(store: Store) -> FixedSettings | None:
+    """None if there is no store."""
+    return await read_fixed_settings(store) if NOTES.name in await store.columns() else None
+
+
+async def read_fixed_settings(store: Store) -> FixedSettings | None:
+    """Raises `WrongFormat` if a later release has made or upgraded the store."""
+    notes = await read_notes(store, NoteKind.STORE)
+    if _NOTE not in notes:
+        return None
+    stored = orjson.loads(notes[_NOTE])
+    if stored["format"] > STORE_FORMAT or stored.get("fold", 1) > FOLD_VERSION:
+        raise WrongFormat(
+            f"{store.label} has format {stored['format']}, as a later release writes it. Install that release here."
         )
-    profile = Profile(**stored)
+    return FixedSettings(**stored)
+
+
+async def record_upgrade(store: Store, fixed: FixedSettings, *, finished: bool) -> None:
+    """From its start, so that the earlier release refuses a store that is half upgraded."""
+    upgraded = replace(fixed, format=STORE_FORMAT, fold=FOLD_VERSION, upgrading=not finished)
+    row = NOTES.row(topic=NoteKind.STORE.value, name=_NOTE, value=orjson.dumps(upgraded).decode())
+    # Above any clock's stamp, and rising with each version, so that it stands whatever this host's clock says.
+    stamp = 2**62 + 1_000_000 * STORE_FORMAT + 2 * FOLD_VERSION + finished
+    await store.write([Change(row, stamp)])
+
+
+def check_given(store: Store, fixed: FixedSettings, given: dict[str, Any]) -> None:
     for name, value in given.items():
-        if (own := asdict(profile)[name]) != value:
-            was, now = (spell_period(own), spell_period(value)) if name == "retention" else (own, value)
+        if (own := getattr(fixed, name)) != value:
+            spell = spell_duration if name == "retention" else str
             advice = _START_AGAIN if name == "timezone" else REBUILD
-            raise BridgeError(f"{store.label} has the {name.replace('_', ' ')} {was}, not {now}. {advice}")
-    return profile
+            raise BridgeError(
+                f"{store.label} has the {name.replace('_', ' ')} {spell(own)}, not {spell(value)}. {advice}"
+            )
 
 
 async def check_addressing(store: Store, addressing: dict[str, str], *, remember: bool = True) -> None:
     """A rule that moved would open a second alarm, and leave the first where no finish can reach it."""
-    standing = await read_notes(store, Topic.ADDRESSING)
+    standing = await read_notes(store, NoteKind.ADDRESSING)
     if remember and all(standing.get(rule, address) == address for rule, address in addressing.items()):
-        standing = await note_once(store, Topic.ADDRESSING, addressing)
+        standing = await note_once(store, NoteKind.ADDRESSING, addressing)
     for rule, address in addressing.items():
         if standing.get(rule, address) != address:
             raise BridgeError(

@@ -4,6 +4,7 @@ A deleted row leaves no tombstone here. None is needed, because each round of th
 """
 
 import asyncio
+import os
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
@@ -17,8 +18,7 @@ from uuid import UUID
 import orjson
 
 from bridge.core.errors import BridgeError, Unavailable
-from bridge.core.rows import Change
-from bridge.core.tables import NOTES, TABLES, TYPES, Row, Table, Values
+from bridge.core.tables import TABLES, TYPES, Change, Row, Table, Values
 from bridge.store.base import Store, Stored
 
 _LOCK_WAIT = 30
@@ -63,22 +63,34 @@ class SqliteStore(Store):
 
     async def create(self) -> None:
         async with self._exclusive() as db:
+            existing = _columns_in(db)
             for table in TABLES.values():
-                columns = ", ".join(
-                    f'"{name}" {_affinity(kind)}' for name, kind in (table.columns | table.unset).items()
-                )
-                db.execute(
-                    f"CREATE TABLE IF NOT EXISTS {table.name}"
-                    f" ({columns}, _stamp INTEGER, _expires INTEGER, PRIMARY KEY ({_quoted(table.key)}))"
-                )
-                db.execute(f"CREATE INDEX IF NOT EXISTS {table.name}_expiry ON {table.name} (_expires)")
+                columns = [f'"{name}" {_affinity(kind)}' for name, kind in table.lacking(existing).items()]
+                if table.name in existing:
+                    for column in columns:
+                        db.execute(f"ALTER TABLE {table.name} ADD COLUMN {column}")
+                    continue
+                columns += ["_stamp INTEGER", "_expires INTEGER", f"PRIMARY KEY ({_quoted(table.key)})"]
+                db.execute(f"CREATE TABLE {table.name} ({', '.join(columns)})")
+                db.execute(f"CREATE INDEX {table.name}_expiry ON {table.name} (_expires)")
 
-    async def exists(self) -> bool:
+    async def columns(self) -> dict[str, set[str]]:
         if not self._path.exists():
-            return False
+            return {}
         with self._explained():
-            found = self._connection("read").execute("SELECT 1 FROM sqlite_master WHERE name = ?", [NOTES.name])
-            return bool(found.fetchall())
+            return _columns_in(self._connection("read"))
+
+    async def keep_copy(self, suffix: str) -> str:
+        """The copy gets its name only once it is whole."""
+        copy = self._path.with_name(self._path.name + suffix)
+        unfinished = copy.with_name(copy.name + ".part")
+        with self._explained():
+            unfinished.unlink(missing_ok=True)
+            self._connection("read").execute("VACUUM INTO ?", [str(unfinished)])
+            with unfinished.open("rb") as written:
+                os.fsync(written.fileno())
+            unfinished.replace(copy)
+        return str(copy)
 
     async def close(self) -> None:
         while self._connections:
@@ -95,7 +107,8 @@ class SqliteStore(Store):
         limit: int | None = None,
         columns: Sequence[str] = (),
     ) -> list[Stored]:
-        where, values = [_equal(table.partition)], [*partition]
+        where = [_equal(table.partition)]
+        values = [*partition]
         for bound, sign in ((start, ">="), (stop, "<")):
             if bound:
                 where.append(f"({_quoted(table.clustering[: len(bound)])}) {sign} ({_marks(bound)})")
@@ -166,7 +179,8 @@ class SqliteStore(Store):
 
     async def _begin(self) -> sqlite3.Connection:
         """Waits for other processes here, not inside SQLite, where it would hold up the event loop."""
-        db, give_up = self._connection("write"), time.monotonic() + _LOCK_WAIT
+        db = self._connection("write")
+        give_up = time.monotonic() + _LOCK_WAIT
         while True:
             try:
                 for statement in ("PRAGMA busy_timeout = 0", "PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE"):
@@ -176,6 +190,14 @@ class SqliteStore(Store):
                 if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
                     raise
             await asyncio.sleep(0.005)
+
+
+def _columns_in(db: sqlite3.Connection) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    query = "SELECT t.name, c.name FROM sqlite_master AS t, pragma_table_info(t.name) AS c WHERE t.type = 'table'"
+    for table, column in db.execute(query):
+        found.setdefault(table, set()).add(column)
+    return found
 
 
 def _write(db: sqlite3.Connection, changes: Sequence[Change]) -> None:

@@ -7,7 +7,7 @@ from functools import partial
 from bridge.core.errors import UsageError
 from bridge.ingest.load import Load
 from bridge.runtime.progress import Progress
-from bridge.stream.reader import Deleted, Reader
+from bridge.stream.reader import Deleted, TopicReader
 
 ALL_PARTITIONS = None
 Bound = dict[int | None, int]
@@ -15,7 +15,7 @@ Bound = dict[int | None, int]
 
 
 @dataclass
-class Span:
+class TopicRange:
     """Both offsets are included. Times are Kafka's timestamps: from `since`, and before `until`."""
 
     partitions: list[int] = field(default_factory=list)
@@ -30,7 +30,7 @@ class Span:
 
 
 @dataclass
-class Gap:
+class DeletedRange:
     """Offsets that Kafka has deleted. For a span of time it is not `certain` that they were in it."""
 
     partition: int
@@ -40,13 +40,19 @@ class Gap:
 
 
 class Backfill:
-    def __init__(self, reader: Reader, span: Span, load: Load, on_gap: Callable[[Gap], None]) -> None:
-        self._reader, self._span, self._load, self._on_gap = reader, span, load, on_gap
+    def __init__(
+        self, reader: TopicReader, span: TopicRange, load: Load, on_gap: Callable[[DeletedRange], None]
+    ) -> None:
+        self._reader = reader
+        self._span = span
+        self._load = load
+        self._on_gap = on_gap
         self.reaches_end = False
 
     async def read(self, progress: Progress) -> None:
         ranges = await self._ranges()
-        done, total = 0, sum(map(len, ranges.values()))
+        done = 0
+        total = sum(map(len, ranges.values()))
         for partition, offsets in ranges.items():
             position = offsets.start
             while position < offsets.stop:
@@ -56,11 +62,11 @@ class Backfill:
 
     async def _read_some(self, partition: int, start: int, stop: int) -> int:
         try:
-            records, position = await self._load.patiently(partial(self._reader.fetch, partition, start, stop))
+            records, position = await self._load.retrying(partial(self._reader.fetch, partition, start, stop))
         except Deleted:
-            held, _ = await self._load.patiently(self._reader.bounds)
+            held, _ = await self._load.retrying(self._reader.bounds)
             position = min(held[partition], stop) if held[partition] > start else stop
-            self._on_gap(Gap(partition, start, position - 1))
+            self._on_gap(DeletedRange(partition, start, position - 1))
             return position
         for record in records:
             message = self._reader.kafka.message(record)
@@ -69,7 +75,8 @@ class Backfill:
         return position
 
     async def _ranges(self) -> dict[int, range]:
-        span, (held, end) = self._span, await self._reader.bounds()
+        span = self._span
+        (held, end) = await self._reader.bounds()
         if unknown := {*span.partitions, *span.first, *span.last} - {*end, ALL_PARTITIONS}:
             raise UsageError(f"{self._reader.kafka.topic} has partitions 0 to {max(end)}, and no {unknown.pop()}")
         # Timestamps need not rise with offsets, so `until` gives no offset to stop at.
@@ -79,9 +86,9 @@ class Backfill:
             start = span.first.get(partition, span.first.get(ALL_PARTITIONS, starts[partition]))
             stop = min(end[partition], span.last.get(partition, span.last.get(ALL_PARTITIONS, end[partition])) + 1)
             if start < min(held[partition], stop):
-                self._on_gap(Gap(partition, start, min(held[partition], stop) - 1))
+                self._on_gap(DeletedRange(partition, start, min(held[partition], stop) - 1))
             elif span.since is not None and start == held[partition] > 0:
-                self._on_gap(Gap(partition, 0, start - 1, certain=False))
+                self._on_gap(DeletedRange(partition, 0, start - 1, certain=False))
             ranges[partition] = range(max(start, held[partition]), stop)
         self.reaches_end = span.until is None and {each: offsets.stop for each, offsets in ranges.items()} == end
         return ranges

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bridge.mapping.files import Message
-from bridge.query.views import View
-from bridge.stream.reader import Deleted, Offsets, Reader, open_reader
+from bridge.stream.reader import Deleted, Offsets, TopicReader, open_reader
 from bridge.stream.topic import Kafka
+from bridge.upkeep.status import PartitionLag
 
 
 @dataclass
@@ -23,10 +23,11 @@ class Backlog:
     lost: str | None
 
 
-async def read_backlog(reader: Reader, group: str, remembered: Offsets | None = None) -> list[Backlog]:
+async def read_backlog(reader: TopicReader, group: str, remembered: Offsets | None = None) -> list[Backlog]:
     """`remembered` offsets show a loss where Kafka has forgotten the group's own."""
     # In this order, an offset that is committed meanwhile cannot look lost.
-    (first, end), committed = await reader.bounds(), await reader.committed(group)
+    first, end = await reader.bounds()
+    committed = await reader.committed(group)
     backlog = []
     for partition, stop in end.items():
         done = committed.get(partition)
@@ -35,22 +36,21 @@ async def read_backlog(reader: Reader, group: str, remembered: Offsets | None = 
         reached = ((remembered or {}) | committed).get(partition, start)
         lost = f"{reader.kafka.topic}/{partition}@{reached}-{start - 1}" if reached < start else None
         # With no record left, the offsets up to the end are only transaction markers.
-        backlog.append(Backlog(partition, done, start, stop, stop - start if oldest else 0, oldest, lost))
+        lag = stop - start if oldest else 0
+        backlog.append(Backlog(partition, committed=done, start=start, end=stop, lag=lag, oldest=oldest, lost=lost))
     if any(part.oldest for part in backlog):
         # aiokafka leaves each half-read fetch, of up to 1 MiB, in a cycle, and the collector seldom runs by itself.
         gc.collect()
     return backlog
 
 
-async def read_lag(kafka: Kafka, group: str) -> list[View]:
+async def read_lag(kafka: Kafka, group: str) -> list[PartitionLag]:
     async with open_reader(kafka) as reader:
         backlog = await read_backlog(reader, group)
-    return [
-        {name: getattr(part, name) for name in ("partition", "committed", "end", "lag", "lost")} for part in backlog
-    ]
+    return [PartitionLag(part.partition, part.committed, part.end, part.lag, part.lost) for part in backlog]
 
 
-async def _first_message(reader: Reader, partition: int, start: int, stop: int) -> Message | None:
+async def _first_message(reader: TopicReader, partition: int, start: int, stop: int) -> Message | None:
     with suppress(Deleted):
         while start < stop:
             records, start = await reader.fetch(partition, start, stop, most=1)

@@ -24,7 +24,8 @@ _BYTES_PER_FETCH = 5_000_000
 class _Thread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> Any:
         """Faust's own delivers aborted transactions."""
-        kafka, conf = self.consumer.kafka, self.app.conf  # type: ignore[attr-defined]
+        kafka = self.consumer.kafka  # type: ignore[attr-defined]
+        conf = self.app.conf
         return AIOKafkaConsumer(
             **kafka.options(),
             group_id=conf.id,

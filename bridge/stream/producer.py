@@ -4,38 +4,41 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from aiokafka import AIOKafkaProducer
 
-from bridge.core.model import Observation
+from bridge.core.model import address_of
+from bridge.ingest.parser import Parsed
 from bridge.mapping.envelope import MAX_BYTES, TOO_LARGE, Unreadable
-from bridge.mapping.mapper import Timed
 from bridge.stream.reader import open_reader
 from bridge.stream.topic import MAX_RECORD_BYTES, Kafka
 
-Outgoing = tuple[bytes, bytes]
+
+class Outgoing(NamedTuple):
+    key: bytes
+    value: bytes
 
 
-def outgoing(timed: Timed, observations: list[Observation]) -> Outgoing:
-    """Key and value: the alert without its recipient, stamped with its arrival.
+def outgoing(parsed: Parsed) -> Outgoing:
+    """The alert without its recipient, stamped with its arrival.
 
     The key is the element, so that one worker usually has an alarm to itself. Nothing depends on that but speed.
     """
-    report = observations[0].report
-    assert report
+    timed = parsed.timed
     value = orjson.dumps(vars(timed.alert) | {"received_at": datetime.fromtimestamp(timed.arrived, UTC)})
     if len(value) > MAX_BYTES:
         raise Unreadable(TOO_LARGE)
-    return report.about.address.element.key.encode(), value
+    return Outgoing(address_of(parsed.observations[0]).element.key.encode(), value)
 
 
 class Producer:
     """Connects when first needed, so that a server can start while Kafka is away. `closing` ends the connection."""
 
     def __init__(self, kafka: Kafka, closing: AsyncExitStack) -> None:
-        self._kafka, self._closing = kafka, closing
+        self._kafka = kafka
+        self._closing = closing
         self._client: Any = None
         self._connecting = asyncio.Lock()
 

@@ -18,11 +18,13 @@ from bridge.stream.topic import Kafka
 Offsets = dict[int, int]
 
 
-class Reader:
+class TopicReader:
     """Reads offsets and records outside any group, so that it never moves a worker's offsets."""
 
     def __init__(self, kafka: Kafka, consumer: Any, admin: Any) -> None:
-        self.kafka, self._consumer, self._admin = kafka, consumer, admin
+        self.kafka = kafka
+        self._consumer = consumer
+        self._admin = admin
 
     def _at(self, partition: int) -> Any:
         return TopicPartition(self.kafka.topic, partition)
@@ -43,10 +45,8 @@ class Reader:
         """For each partition, the first offset that Kafka still holds and the one after the last committed record."""
         partitions = [self._at(partition) for partition in await self.partitions()]
         async with self.kafka.answering():
-            first, end = (
-                await self._consumer.beginning_offsets(partitions),
-                await self._consumer.end_offsets(partitions),
-            )
+            first = await self._consumer.beginning_offsets(partitions)
+            end = await self._consumer.end_offsets(partitions)
         return {each.partition: first[each] for each in partitions}, {each.partition: end[each] for each in partitions}
 
     async def offsets_at(self, time: int, end: Offsets) -> Offsets:
@@ -98,9 +98,9 @@ class Deleted(Exception):
 
 
 @asynccontextmanager
-async def open_reader(kafka: Kafka) -> AsyncIterator[Reader]:
+async def open_reader(kafka: Kafka) -> AsyncIterator[TopicReader]:
     consumer = AIOKafkaConsumer(
         **kafka.options(), enable_auto_commit=False, auto_offset_reset="none", isolation_level="read_committed"
     )
     async with kafka.started(consumer), kafka.started(AIOKafkaAdminClient(**kafka.options())) as admin:
-        yield Reader(kafka, consumer, admin)
+        yield TopicReader(kafka, consumer, admin)

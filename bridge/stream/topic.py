@@ -86,7 +86,8 @@ class Kafka:
 
     async def _why_unreachable(self) -> BridgeError:
         """aiokafka only logs why it could not connect, so this tries the first server again, to hear the cause."""
-        options, cause = self.options(), "no answer"
+        options = self.options()
+        cause = "no answer"
         host, port, _ = collect_hosts(options.pop("bootstrap_servers"), randomize=False)[0]
         try:
             (await create_conn(host, port, request_timeout_ms=3_000, **options)).close()

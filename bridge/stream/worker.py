@@ -2,19 +2,21 @@
 
 import asyncio
 import os
-import signal
 import tempfile
 import threading
+import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bridge.engine.sweep import STALE_AFTER, SWEEP_EVERY, announce, sweep
+from bridge.engine.sweep import SWEEP_EVERY, sweep
 from bridge.ingest.intake import Intake
 from bridge.mapping.envelope import Unreadable
 from bridge.mapping.files import Message
+from bridge.runtime.jobs import Job, JobRunner, stop_signal
 from bridge.runtime.logs import log
-from bridge.runtime.retry import Patience
+from bridge.store.freshness import STALE_AFTER, announce
 from bridge.stream.agent import build_app
 from bridge.stream.losses import LossWatch
 from bridge.stream.reader import open_reader
@@ -27,48 +29,52 @@ _EXIT_WITHIN = 20
 
 class Worker:
     def __init__(self, intake: Intake, kafka: Kafka, group: str, session_timeout: float) -> None:
-        self._intake, self._bridge, self._kafka, self._group = intake, intake.bridge, kafka, group
+        self._intake = intake
+        self._db = intake.db
+        self._kafka = kafka
+        self._group = group
         self._session_timeout = session_timeout
-        self._patiently = Patience(None)
-        self.metrics = Metrics(intake, self._patiently)
+        self._jobs = JobRunner(intake.db)
+        self.metrics = Metrics(intake, self._jobs)
         self._started = False
         self._writing = asyncio.Lock()
+        self._last_write = 0.0
+        self._is_behind = False
 
     def troubles(self) -> list[str]:
         """Why the worker is not doing its job right now."""
-        return sorted(set(self._patiently.waiting_for.copy().values())) or ([] if self._started else ["Starting"])
+        outages = sorted(set(self._jobs.retrying.waiting_for.copy().values()))
+        return outages or ([] if self._started else ["Starting"])
 
     async def run(self) -> None:
-        """Runs until SIGTERM or SIGINT. Outages are waited out; anything else is raised."""
-        stop = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        """Runs until SIGTERM or SIGINT. Outages are waited out; any other failure to write is raised."""
+        stop = stop_signal()
         with tempfile.TemporaryDirectory(prefix="alarm-bridge-") as datadir:
             async with open_reader(self._kafka) as reader:
                 await reader.partitions()
-                await announce(self._bridge, "worker")
+                await announce(self._db, "worker")
                 app = build_app(self._kafka, self._group, self._session_timeout, Path(datadir), self._write)
-                await self._supervise(app, LossWatch(self._bridge, reader, self._group), stop)
+                watch = LossWatch(self._db, reader, self._group)
+                jobs = [
+                    Job("sweep", partial(self._sweep, watch), SWEEP_EVERY, is_due=self._has_caught_up),
+                    Job("clock watch", self._intake.clock_watch.save, SWEEP_EVERY),
+                ]
+                try:
+                    await self._jobs.run(jobs, self._consume(app, watch), stop.wait())
+                finally:
+                    await self._stop(app, code=0 if stop.is_set() else 1)
         log.info("stopped")
 
-    async def _supervise(self, app: Any, watch: LossWatch, stop: asyncio.Event) -> None:
-        tasks = [asyncio.create_task(work) for work in (self._consume(app, watch), self._keep_time(watch), stop.wait())]
-        try:
-            done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            for task in done:
-                task.result()
-        finally:
-            _exit_after(_EXIT_WITHIN, 0 if stop.is_set() else 1)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._writing.acquire(), _FINISH_BATCH_WITHIN)
-            for task in tasks:
-                task.cancel()
-            await app.stop()
+    async def _stop(self, app: Any, code: int) -> None:
+        _exit_after(_EXIT_WITHIN, code)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._writing.acquire(), _FINISH_BATCH_WITHIN)
+        await app.stop()
 
     async def _consume(self, app: Any, watch: LossWatch) -> None:
         # Before the first commit, which would hide any loss.
-        await self._patiently(watch.backlog)
-        log.info("started", store=self._bridge.store.label, topic=self._kafka.topic, group=self._group)
+        await self._jobs.retrying(watch.backlog)
+        log.info("started", store=self._db.store.label, topic=self._kafka.topic, group=self._group)
         await app.start()
         self._started = True
         await app._crashed.wait()
@@ -77,31 +83,24 @@ class Worker:
     async def _write(self, records: list[Any]) -> None:
         async with self._writing:
             # A record without a value is a compacted topic's tombstone, not a message.
-            messages = (self._kafka.message(record) for record in records if record.value is not None)
-            observations = [observation for message in messages for observation in self._intake.take(message)]
+            batch = self._intake.take_all(self._kafka.message(each) for each in records if each.value is not None)
             with self.metrics.write_seconds.time():
-                await self._patiently(lambda: self._intake.store(observations))
+                await self._jobs.retrying(partial(self._intake.store, batch))
+            self._last_write = time.monotonic()
 
-    async def _keep_time(self, watch: LossWatch) -> None:
-        while True:
-            behind = await self._patiently(lambda: self._sweep(watch))
-            # The store counts as stale until the sweep after a backlog, so that one should not wait.
-            for _ in range(SWEEP_EVERY // 2):
-                read = self._intake.tally.read
-                await asyncio.sleep(2)
-                if behind and read == self._intake.tally.read and not self._writing.locked():
-                    break
+    def _has_caught_up(self) -> bool:
+        """The store counts as stale until the sweep after a backlog, so that one should not wait."""
+        return self._is_behind and not self._writing.locked() and time.monotonic() - self._last_write > 1
 
-    async def _sweep(self, watch: LossWatch) -> bool:
+    async def _sweep(self, watch: LossWatch) -> None:
         """Sweeps no further than the oldest record that the group has yet to write, which may keep an alarm alive."""
-        now = self._bridge.now()
+        now = self._db.now()
         backlog = await watch.backlog()
         self.metrics.set_lag({part.partition: part.lag for part in backlog})
         until = min([now, *(self._time_of(part.oldest) for part in backlog if part.oldest)])
-        await sweep(self._bridge, until)
-        await self._intake.save_status()
+        await sweep(self._intake.engine, until)
         await self.metrics.read_store()
-        return now - until > STALE_AFTER
+        self._is_behind = now - until > STALE_AFTER
 
     def _time_of(self, message: Message) -> int:
         stamped = message.timestamp or 0

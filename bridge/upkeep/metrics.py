@@ -6,11 +6,11 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from bridge.engine.sweep import read_freshness
 from bridge.ingest.intake import Intake
 from bridge.query.summaries import count_open
-from bridge.runtime.retry import Patience
-from bridge.store.notes import Topic, read_notes
+from bridge.runtime.jobs import JobRunner
+from bridge.store.freshness import read_freshness
+from bridge.store.notes import NoteKind, read_notes
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -18,8 +18,9 @@ CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 class Metrics(Collector):
     """A scrape never waits for a server: the store's figures are those of the last sweep."""
 
-    def __init__(self, intake: Intake, patience: Patience) -> None:
-        self._intake, self._patience = intake, patience
+    def __init__(self, intake: Intake, jobs: JobRunner) -> None:
+        self._intake = intake
+        self._jobs = jobs
         self._registry = registry = CollectorRegistry()
         registry.register(self)
         ProcessCollector(registry=registry)
@@ -55,11 +56,11 @@ class Metrics(Collector):
             self._lag.labels(partition).set(records)
 
     async def read_store(self) -> None:
-        store = self._intake.bridge.store
+        store = self._intake.db.store
         freshness = await read_freshness(store)
         self._swept.set(freshness.swept_to or 0)
         self._newest.set(freshness.newest_alert or 0)
-        self._lost.set(len(await read_notes(store, Topic.LOST)))
+        self._lost.set(len(await read_notes(store, NoteKind.LOST)))
         for severity, count in (await count_open(store)).items():
             self._open.labels(severity.lower()).set(count)
 
@@ -70,10 +71,14 @@ class Metrics(Collector):
         yield alerts
         yield CounterMetricFamily("alarm_bridge_rejects", "Messages set aside", self._intake.tally.rejected)
         yield CounterMetricFamily(
-            "alarm_bridge_retries", "Attempts after a server did not answer", self._patience.retries
+            "alarm_bridge_retries", "Attempts after a server did not answer", self._jobs.retrying.retries
         )
+        failures = CounterMetricFamily("alarm_bridge_job_failures", "Background jobs that failed", labels=["name"])
+        for name, count in dict(self._jobs.failures).items():
+            failures.add_metric([name], count)
+        yield failures
         yield GaugeMetricFamily(
-            "alarm_bridge_waiting", "1 while waiting for a server", bool(self._patience.waiting_for)
+            "alarm_bridge_waiting", "1 while waiting for a server", bool(self._jobs.retrying.waiting_for)
         )
 
     def text(self) -> bytes:

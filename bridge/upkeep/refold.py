@@ -1,52 +1,63 @@
-"""Walks every alarm's journal, for `verify` and `export`."""
+"""Walks every alarm's journal, for `verify`, `export` and the upgrade."""
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
-from bridge.core.fold import Outcome, fold
-from bridge.core.model import Observation
+from bridge.core.fold.outcome import Outcome
 from bridge.core.tables import HEADS, JOURNAL
-from bridge.core.tree import State
-from bridge.engine.engine import Bridge
-from bridge.ingest.spool import scratch_database
-from bridge.journal.journal import Head
+from bridge.journal.heads import Head, read_heads
+from bridge.journal.replay import Replay, replay
+from bridge.journal.revisions import journal_end
 from bridge.runtime.progress import Progress
+from bridge.runtime.scratch import scratch_database
 from bridge.store.concurrency import together
+from bridge.store.database import Database
 
 _AT_ONCE = 32
 # A journal is refolded in memory, so longer ones than this are taken one at a time.
-_SHORT = 4
+_SHORT = 5
 
 
 @dataclass
 class Refolded:
-    """`stored` is the store's head; `newest` is ahead of it while a revision is unfinished."""
+    """`stored` is the store's head; `end` is ahead of it while a revision is unfinished."""
 
     stored: Head
-    newest: Head
-    observations: list[Observation]
+    end: Head
+    journal: Replay
     outcome: Outcome
 
-
-async def refold(bridge: Bridge, stored: Head) -> Refolded:
-    newest = await bridge.applier.journal.newest(stored)
-    state, observations = await bridge.applier.journal.since(newest, State().position)
-    return Refolded(stored, newest, observations, fold(state, observations))
+    @property
+    def alarm(self) -> str:
+        return self.stored.alarm
 
 
-async def refold_all(bridge: Bridge, progress: Progress) -> AsyncIterator[Refolded]:
-    with scratch_database("CREATE TABLE alarms (alarm TEXT PRIMARY KEY) WITHOUT ROWID") as db:
+async def refold(db: Database, stored: Head) -> Refolded:
+    end = await journal_end(db.store, stored)
+    journal = await replay(db, end)
+    return Refolded(stored, end, journal, journal.outcome())
+
+
+async def refold_all(db: Database, progress: Progress) -> AsyncIterator[Refolded]:
+    async for heads in all_heads(db, progress, "Reading the journal"):
+        for refolded in await together(refold(db, head) for head in heads):
+            yield refolded
+
+
+async def all_heads(db: Database, progress: Progress, stage: str) -> AsyncIterator[list[Head]]:
+    """In groups whose journals fit in memory together."""
+    with scratch_database("CREATE TABLE alarms (alarm TEXT PRIMARY KEY) WITHOUT ROWID") as scratch:
         for table in (HEADS, JOURNAL):
-            async for row in bridge.store.scan(table, ["alarm"]):
-                db.execute("INSERT OR IGNORE INTO alarms VALUES (?)", [row["alarm"]])
-        done, (total,) = 0, db.execute("SELECT count(*) FROM alarms").fetchone()
-        alarms = db.execute("SELECT alarm FROM alarms")
+            async for row in db.store.scan(table, ["alarm"]):
+                scratch.execute("INSERT OR IGNORE INTO alarms VALUES (?)", [row["alarm"]])
+        (total,) = scratch.execute("SELECT count(*) FROM alarms").fetchone()
+        done = 0
+        alarms = scratch.execute("SELECT alarm FROM alarms")
         while some := [alarm for (alarm,) in alarms.fetchmany(_AT_ONCE)]:
-            heads = await bridge.applier.journal.heads(some)
-            for refolded in await together(refold(bridge, head) for head in heads.values() if head.revision <= _SHORT):
-                yield refolded
-            for head in heads.values():
+            heads = (await read_heads(db.store, some)).values()
+            yield [head for head in heads if head.revision <= _SHORT]
+            for head in heads:
                 if head.revision > _SHORT:
-                    yield await refold(bridge, head)
+                    yield [head]
             done += len(some)
-            progress("Reading the journal", done, total)
+            progress(stage, done, total)

@@ -1,55 +1,78 @@
 """Whether the bridge can be trusted right now, and what its admin should mend."""
 
-from collections import Counter
 from collections.abc import Awaitable, Callable
-
-import orjson
+from dataclasses import dataclass
 
 from bridge.core.errors import BridgeError
-from bridge.engine.engine import Bridge
-from bridge.engine.sweep import read_freshness
+from bridge.ingest.clock_watch import ClockFindings, read_clock_findings
 from bridge.ingest.rejects import list_rejects
+from bridge.query.json_forms import Json, JsonForms
 from bridge.query.summaries import count_open
-from bridge.query.views import View, Views
-from bridge.store.notes import Topic, read_notes
-
-Partitions = Callable[[], Awaitable[list[View]]]
-"""Asks Kafka for each partition's lag."""
-
-_ENOUGH_GAPS = 5
+from bridge.store.database import Database
+from bridge.store.freshness import Freshness, read_freshness
+from bridge.store.notes import NoteKind, read_notes
 
 
-async def read_status(bridge: Bridge, partitions: Partitions | None) -> View:
-    store, now = bridge.store, bridge.now()
-    freshness = await read_freshness(store)
-    finishing = await read_notes(store, Topic.LAST_FINISH)
-    return {
-        "store": store.label,
-        **Views(bridge.profile.zone).freshness(freshness, now),
-        "sweep_age": freshness.swept_to and now - freshness.swept_to,
-        "newest_alert_age": freshness.newest_alert and now - freshness.newest_alert,
-        "open_alarms": await count_open(store),
-        "rejects": len(await list_rejects(store)),
-        "clock": _clock([orjson.loads(text) for text in (await read_notes(store, Topic.WRITER)).values()]),
-        "unknown_reasons": list(await read_notes(store, Topic.UNKNOWN_REASON)),
-        "projects_without_finish": [
-            name for name in await read_notes(store, Topic.LAST_ERROR) if name not in finishing
-        ],
-        "lost": list(await read_notes(store, Topic.LOST)),
-        **await _lag(partitions),
-    }
+@dataclass
+class PartitionLag:
+    partition: int
+    committed: int | None
+    end: int
+    lag: int
+    lost: str | None
 
 
-def _clock(writers: list[View]) -> View:
-    """`wrong_zone_hours` is how far `notify_time` runs ahead of arrival, if nearly always by the same whole hours."""
-    gaps: Counter[str] = sum((Counter(writer["gaps"]) for writer in writers), Counter())
-    hours, count = gaps.most_common(1)[0] if gaps else ("0", 0)
-    steady = hours not in ("0", "other") and count >= max(_ENOUGH_GAPS, 0.8 * gaps.total())
-    return {"skewed": sum(writer["skewed"] for writer in writers), "wrong_zone_hours": int(hours) if steady else None}
+ReadLag = Callable[[], Awaitable[list[PartitionLag]]]
 
 
-async def _lag(partitions: Partitions | None) -> View:
+@dataclass
+class BridgeStatus:
+    store: str
+    now: int
+    freshness: Freshness
+    open_alarms: dict[str, int]
+    rejects: int
+    clock: ClockFindings
+    unknown_reasons: list[str]
+    projects_without_finish: list[str]
+    lost: list[str]
+    failing_jobs: dict[str, str]
+    partitions: list[PartitionLag] | None = None
+    kafka_error: str | None = None
+
+    @property
+    def stale(self) -> bool:
+        return self.freshness.stale(self.now)
+
+    def json(self, forms: JsonForms) -> Json:
+        fresh = self.freshness
+        return {name: value for name, value in vars(self).items() if name not in ("now", "freshness")} | {
+            "stale": self.stale,
+            "swept_to": forms.time(fresh.swept_to),
+            "newest_alert": forms.time(fresh.newest_alert),
+            "sweep_age": fresh.swept_to and self.now - fresh.swept_to,
+            "newest_alert_age": fresh.newest_alert and self.now - fresh.newest_alert,
+        }
+
+
+async def ask_status(db: Database, read_lag: ReadLag | None) -> BridgeStatus:
+    store = db.store
+    failing = await read_notes(store, NoteKind.LAST_ERROR)
+    finishing = await read_notes(store, NoteKind.LAST_FINISH)
+    status = BridgeStatus(
+        store=store.label,
+        now=db.now(),
+        freshness=await read_freshness(store),
+        open_alarms=await count_open(store),
+        rejects=len(await list_rejects(store)),
+        clock=await read_clock_findings(store),
+        unknown_reasons=list(await read_notes(store, NoteKind.UNKNOWN_REASON)),
+        projects_without_finish=[project for project in failing if project not in finishing],
+        lost=list(await read_notes(store, NoteKind.LOST)),
+        failing_jobs=await read_notes(store, NoteKind.FAILED_JOB),
+    )
     try:
-        return {"partitions": await partitions() if partitions else None, "kafka_error": None}
+        status.partitions = await read_lag() if read_lag else None
     except BridgeError as error:
-        return {"partitions": None, "kafka_error": str(error)}
+        status.kafka_error = str(error)
+    return status

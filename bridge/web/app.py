@@ -10,8 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from bridge.core.errors import BridgeError
 from bridge.web import probes
-from bridge.web.api import intake
-from bridge.web.api import questions as api
+from bridge.web.api import actions, intake, questions
 from bridge.web.auth.guard import Guard
 from bridge.web.console import sign_in
 from bridge.web.console import views as console
@@ -40,7 +39,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(Guard, has_tokens=bool(service.tokens), on_intake_answer=service.metrics.count_intake_answer)
-    for router in (intake.router, api.queries, api.actions, probes.router, console.router, sign_in.router):
+    for router in (intake.router, questions.router, actions.router, probes.router, console.router, sign_in.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "console/static"))
     return app

@@ -1,17 +1,19 @@
-"""Runs the HTTP server, and beside it the clock sweep and the reading of Kafka's lag."""
+"""Runs the HTTP server, and its background jobs."""
 
 import asyncio
 import signal
 import socket
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 
 import uvicorn
 
 from bridge.core.errors import BridgeError, UsageError
-from bridge.engine.sweep import SWEEP_EVERY, announce, sweep_unless_worker
+from bridge.engine.sweep import SWEEP_EVERY, sweep_unless_worker
+from bridge.runtime.jobs import Job
 from bridge.runtime.logs import log
+from bridge.store.freshness import announce
 from bridge.web.app import create_app
 from bridge.web.auth.guard import is_loopback
 from bridge.web.service import Service
@@ -49,44 +51,26 @@ class _Server(uvicorn.Server):
         yield
 
 
-async def serve(service: Service, listener: socket.socket, *beside: Coroutine[Any, Any, None]) -> None:
-    """Runs until SIGTERM or SIGINT, or until something `beside` it fails."""
-    await announce(service.bridge, "serve")
-    await _sweep(service)
+async def serve(service: Service, listener: socket.socket, *more_jobs: Job) -> None:
+    """Runs until SIGTERM or SIGINT."""
+    await announce(service.db, "serve")
+    if service.publish is None:
+        await sweep_unless_worker(service.intake.engine)  # Or the first answers would say that the store is stale.
     # No access log: it would record a token that someone put in a URL.
     config = uvicorn.Config(
         create_app(service), log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=10
     )
-    log.info("serving", url=url_of(listener), store=service.bridge.store.label)
-    jobs = (_Server(config).serve([listener]), _keep_time(service), _watch_lag(service), *beside)
-    tasks = [asyncio.create_task(job) for job in jobs]
-    done, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    for task in running:
-        task.cancel()
-    await asyncio.gather(*running, return_exceptions=True)
-    for task in done:
-        task.result()
+    log.info("serving", url=url_of(listener), store=service.db.store.label)
+    await service.jobs.run([*_jobs(service), *more_jobs], _Server(config).serve([listener]))
     log.info("stopped")
 
 
-async def _keep_time(service: Service) -> None:
-    while True:
-        await asyncio.sleep(SWEEP_EVERY)
-        await service.patiently(lambda: _sweep(service))
-
-
-async def _watch_lag(service: Service) -> None:
-    """A worker that is down cannot report the lag that it leaves."""
-    while True:
-        with suppress(BridgeError):
-            await service.read_lag()
-        await asyncio.sleep(_LAG_EVERY)
-
-
-async def _sweep(service: Service) -> None:
+def _jobs(service: Service) -> Iterator[Job]:
+    yield Job("metrics", service.metrics.read_store, SWEEP_EVERY)
     # With Kafka, alerts wait there for a worker. Sweeping here would make a store that has none look fresh,
-    # and the worker counts their clock skew.
-    if service.publish is None:
-        await sweep_unless_worker(service.bridge)
-        await service.intake.save_status()
-    await service.metrics.read_store()
+    # and the worker counts their clock skew. But a worker that is down cannot report the lag that it leaves.
+    if service.publish:
+        yield Job("lag", service.measure_lag, _LAG_EVERY)
+    else:
+        yield Job("sweep", partial(sweep_unless_worker, service.intake.engine), SWEEP_EVERY)
+        yield Job("clock watch", service.intake.clock_watch.save, SWEEP_EVERY)

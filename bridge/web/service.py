@@ -9,55 +9,52 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from bridge.core.errors import BridgeError, NotFound, UsageError
-from bridge.core.model import Observation
-from bridge.engine.engine import Bridge
 from bridge.ingest.intake import Intake
-from bridge.mapping.mapper import Timed
+from bridge.ingest.parser import Parsed
 from bridge.query.board import Board
-from bridge.query.views import Views
-from bridge.runtime.retry import Patience
+from bridge.query.json_forms import JsonForms
+from bridge.runtime.jobs import JobRunner
+from bridge.store.database import Database
 from bridge.upkeep.metrics import Metrics
-from bridge.upkeep.status import Partitions
+from bridge.upkeep.status import ReadLag
 from bridge.web.auth.tokens import Token
-
-Accepted = list[tuple[Timed, list[Observation]]]
 
 
 @dataclass
 class Service:
-    """`publish` and `partitions` are there if Kafka is. `local_user` acts when there are no tokens."""
+    """`publish` and `read_lag` are there if Kafka is. `local_user` acts when there are no tokens."""
 
     intake: Intake
     local_user: str
     tokens: list[Token] = field(default_factory=list)
-    publish: Callable[[Accepted], Awaitable[None]] | None = None
-    partitions: Partitions | None = None
+    publish: Callable[[list[Parsed]], Awaitable[None]] | None = None
+    read_lag: ReadLag | None = None
     kafka_rests_until: float = 0
     ready_check: asyncio.Task[list[str]] | None = None
 
     @property
-    def bridge(self) -> Bridge:
-        return self.intake.bridge
+    def db(self) -> Database:
+        return self.intake.db
 
     @cached_property
     def board(self) -> Board:
-        return Board(self.bridge)
+        return Board(self.db)
 
     @cached_property
-    def patiently(self) -> Patience:
-        return Patience(None)
+    def jobs(self) -> JobRunner:
+        return JobRunner(self.db)
 
     @cached_property
     def metrics(self) -> Metrics:
-        return Metrics(self.intake, self.patiently)
+        return Metrics(self.intake, self.jobs)
 
     @cached_property
-    def views(self) -> Views:
-        return Views(self.bridge.profile.zone)
+    def forms(self) -> JsonForms:
+        return JsonForms(self.db.zone)
 
-    async def read_lag(self) -> None:
-        if self.partitions:
-            self.metrics.set_lag({each["partition"]: each["lag"] for each in await self.partitions()})
+    async def measure_lag(self) -> None:
+        if self.read_lag:
+            self.metrics.set_lag({each.partition: each.lag for each in await self.read_lag()})
 
 
 def status_of(error: BridgeError) -> int:

@@ -1,26 +1,27 @@
 import pytest
 
-from bridge.actions.act import Order, act
+from bridge.actions.act import act
+from bridge.actions.request import ActionRequest
 from bridge.core.errors import UsageError
 from bridge.core.model import Kind
 from bridge.engine.sweep import sweep
-from bridge.query.incidents import incidents_at
-from bridge.query.summaries import read_chain, trees_at
+from bridge.query.reader import Reader
+from bridge.query.summaries import trees_at
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from tests.support.program import lines
-from tests.support.stores import NOW, feed, snapshot
+from tests.support.stores import NOW, feed, records_of, snapshot
 
 FAILURE = alerts.batch(NOW - 600, "ERROR", "orders")
 
 
 async def outcomes(bridge, kind, user="li", **order):
-    return [result.outcome for result in await act(bridge, Kind(kind), Order(**order), user)]
+    return [result.outcome for result in await act(bridge, Kind(kind), ActionRequest(**order), user)]
 
 
 async def only_tree(bridge, sent):
     await feed(bridge, sent)
-    (tree,) = await trees_at(bridge, None)
+    (tree,) = await trees_at(bridge.db, None)
     return tree
 
 
@@ -39,9 +40,9 @@ async def test_quick_actions_keep_their_order_and_survive_a_replay(either):
     assert found == [["done"], ["refused"], ["unchanged"], ["done"], ["done"], ["done"], ["done"]]
     assert (await only_tree(either, [FAILURE])).owner == "wang"
     assert await outcomes(either, "clear", roots=roots, text="Rerun by hand") == ["done"]
-    records = (await read_chain(either, roots[0])).records
-    assert [record["t"] for record in records] == [10, 19, 21, 19, 25, 27, 11]
-    assert (records[-1]["o"], records[-1]["u"]) == ("wang", "Cleared by li: Rerun by hand")
+    records = await records_of(either, roots[0])
+    assert [record.type for record in records] == [10, 19, 21, 19, 25, 27, 11]
+    assert (records[-1].user, records[-1].comment) == ("wang", "Cleared by li: Rerun by hand")
 
 
 @pytest.mark.parametrize(
@@ -56,33 +57,35 @@ async def test_a_root_that_is_not_open_is_refused_and_the_next_tree_untouched(br
     root = (await only_tree(bridge, [FAILURE])).root
     await feed(bridge, later)
     before = await snapshot(bridge)
-    (result,) = await act(bridge, Kind.CLEAR, Order(roots=[root]), "li")
+    (result,) = await act(bridge, Kind.CLEAR, ActionRequest(roots=[root]), "li")
     assert result.outcome == "refused" and "alarm-bridge active" in result.cause
     assert await snapshot(bridge) == before
 
 
 async def test_an_action_that_a_finish_overtakes_is_reported(bridge, monkeypatch):
-    root, apply = (await only_tree(bridge, [FAILURE])).root, bridge.applier.apply
+    root = (await only_tree(bridge, [FAILURE])).root
+    apply = bridge.writer.apply_chosen
 
-    async def finish_first(observations):
+    async def finish_first(*arguments):
         monkeypatch.undo()
         await feed(bridge, [alerts.batch(NOW - 1, "FINISH", "orders")])
-        await apply(observations)
+        return await apply(*arguments)
 
-    monkeypatch.setattr(bridge.applier, "apply", finish_first)
+    monkeypatch.setattr(bridge.writer, "apply_chosen", finish_first)
     assert await outcomes(bridge, "ack", roots=[root]) == ["refused"]
 
 
 async def test_an_incident_a_filter_and_a_dry_run(bridge):
     await feed(bridge, demo_night(NOW))
-    before, incident = await snapshot(bridge), (await incidents_at(bridge, None))[0]
+    before = await snapshot(bridge)
+    incident = (await Reader(bridge.db).incidents())[0]
     assert await outcomes(bridge, "clear", incident=incident.id, dry_run=True) == ["would be done"] * 4
     assert await snapshot(bridge) == before
     assert await outcomes(bridge, "ack", incident=incident.id) == ["done"] * 4
     assert await outcomes(bridge, "mask", filter={"owner": "li"}, period="10m") == ["done"] * 4
-    assert sum(tree.masked for tree in await trees_at(bridge, None)) == 4
-    await sweep(bridge, bridge.now() + 700)
-    assert not any(tree.masked for tree in await trees_at(bridge, None))
+    assert sum(tree.masked for tree in await trees_at(bridge.db, None)) == 4
+    await sweep(bridge, bridge.db.now() + 700)
+    assert not any(tree.masked for tree in await trees_at(bridge.db, None))
 
 
 @pytest.mark.parametrize(

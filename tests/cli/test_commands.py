@@ -106,3 +106,10 @@ def test_a_mapping_that_moves_an_alarm_is_refused(run, tmp_path):
     run("ingest", "-", input=lines([FAILURE]))
     (tmp_path / "mine.yaml").write_text("{message_type: BATCH_PROCESS_ALARM, alarms: [{index: $bizdate}]}")
     assert "rebuild" in run("ingest", "-", "--mappings", ".", input="", code=1).stderr
+
+
+def test_the_version_and_shell_completion(run):
+    assert re.fullmatch(r"alarm-bridge \d+\.\d+\.\d+ \(store format 2\)\n", run("--version").stdout)
+    for typed, offered in [("inc", "incidents"), ("active --sev", "--severity"), ("rejects re", "redrive")]:
+        words = {"COMP_WORDS": f"alarm-bridge {typed}", "COMP_CWORD": str(len(typed.split()))}
+        assert Program(_ALARM_BRIDGE_COMPLETE="complete_bash", **words)().stdout.split() == [offered]

@@ -47,7 +47,8 @@ def secure(tmp_path_factory):
     for name in ("server", "stranger"):
         make_certificate(folder, name)
     (folder / "password").write_text(f"{PASSWORD}\r\n", "utf-8-sig")
-    keystore, modules = str(folder / "server.p12"), "org.apache.kafka.common.security"
+    keystore = str(folder / "server.p12")
+    modules = "org.apache.kafka.common.security"
     plain = f'{modules}.plain.PlainLoginModule required user_bridge="{PASSWORD}";'
     scram = f"{modules}.scram.ScramLoginModule required;"
     kafka = Kafka(

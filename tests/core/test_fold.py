@@ -2,7 +2,7 @@
 
 import pytest
 
-from bridge.core.fold import fold
+from bridge.core.fold.fold import fold
 from bridge.core.model import Severity
 from bridge.samples import alerts
 from tests.support.timelines import Story, act, arriving, at, clock, reported, task
@@ -171,3 +171,11 @@ def test_the_fold_leaves_its_starting_state_alone():
     before = repr(state)
     fold(state, [act(1, "ack", FAILS), clock(30 * DAY)])
     assert repr(state) == before
+
+
+def test_a_copy_of_a_tree_shares_no_list_or_dict_with_it():
+    tree = Story(FAILS, reported(1, "TASK_ERROR", "finance")).outcome.state.tree
+    copy = tree.copy()
+    assert copy == tree
+    assert not [name for name, value in vars(tree).items() if type(value) in (list, dict) and value is vars(copy)[name]]
+    assert copy.traits["failure"] is not tree.traits["failure"]

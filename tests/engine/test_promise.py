@@ -5,10 +5,10 @@ import asyncio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.core import tables
-from bridge.engine.engine import Bridge
+from bridge.core import codec, tables
+from bridge.engine import steps as journalling
+from bridge.engine.engine import Engine
 from bridge.engine.sweep import sweep
-from bridge.journal import journal
 from bridge.samples import alerts
 from tests.support.stores import NOW, clean_run, differences, feed, rows, scratch_bridge, snapshot
 from tests.support.strategies import END, MINUTES, deliver, stories
@@ -25,9 +25,10 @@ def test_order_duplicates_batches_writers_and_early_sweeps_change_nothing(steps,
         async with scratch_bridge() as clean, scratch_bridge() as messy:
             await deliver(clean, steps)
             await sweep(clean, until)
-            writers = [messy, Bridge(messy.store, messy.profile)]
+            writers = [messy, Engine(messy.db)]
             while arriving:
-                size, writer = data.draw(st.integers(1, 4)), data.draw(st.sampled_from(writers))
+                size = data.draw(st.integers(1, 4))
+                writer = data.draw(st.sampled_from(writers))
                 await deliver(writer, arriving[:size])
                 del arriving[:size]
                 if data.draw(st.booleans()):
@@ -40,9 +41,10 @@ def test_order_duplicates_batches_writers_and_early_sweeps_change_nothing(steps,
 
 async def test_a_long_backfill_behind_a_live_alarm_rereads_each_alert_only_a_few_times(bridge, monkeypatch):
     sent = [alerts.stream(NOW - 60 * n, "BIZ_DELAY", "clicks", event_id=n) for n in range(600, -1, -1)]
-    reread, read = [], journal.read_observations
-    monkeypatch.setattr(journal, "_REVISION_BYTES", 20_000)
-    monkeypatch.setattr(journal, "read_observations", lambda text: reread.extend(found := read(text)) or found)
+    reread = []
+    read = codec.decode_observations
+    monkeypatch.setattr(journalling, "_REVISION_BYTES", 20_000)
+    monkeypatch.setattr(codec, "decode_observations", lambda text: reread.extend(found := read(text)) or found)
     await feed(bridge, sent[-1:])
     await feed(bridge, sent[:-1])
     assert 0 < len(reread) < 3 * len(sent)

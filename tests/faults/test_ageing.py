@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -10,37 +11,43 @@ from bridge.core import tables
 from bridge.core.durations import DAY
 from bridge.core.errors import NotFound
 from bridge.core.ids import shard_of
-from bridge.core.rows import GRACE, Change
+from bridge.core.rows import GRACE
+from bridge.core.tables import deletion
+from bridge.engine.engine import Engine
 from bridge.engine.sweep import sweep
-from bridge.query.summaries import open_trees, read_chain
+from bridge.query.summaries import open_trees
 from bridge.samples import alerts
 from tests.support.soak import SOAKING
-from tests.support.stores import NOW, feed, opened, rows, scratch_bridge
+from tests.support.stores import NOW, feed, opened, records_of, rows, scratch_bridge
 from tests.support.upkeep import faults, restore
 
 
 async def test_old_history_expires_newer_trees_stay_whole_and_a_replay_revives_nothing(either):
-    retention, lapse = either.profile.retention, int(time.time()) + 6
-    old, horizon = lapse - retention - GRACE, lapse - retention
+    retention = either.db.fixed.retention
+    lapse = int(time.time()) + 6
+    old = lapse - retention - GRACE
+    horizon = lapse - retention
     expiring = [alerts.batch(old - 1, "ERROR", "orders"), alerts.batch(old, "FINISH", "orders")]
     straddling = [
         alerts.batch(horizon + days * DAY, reason, "orders") for days, reason in [(-3, "ERROR"), (2, "FINISH")]
     ]
     for alert in expiring + straddling:
-        await feed(replace(either, clock=lambda: horizon + 3 * DAY if alert in straddling else old), [alert])  # noqa: B023
+        await feed(
+            Engine(replace(either.db, clock=partial(int, horizon + 3 * DAY if alert in straddling else old))), [alert]
+        )
     first, second = sorted({(row["rt"], row["r"]) for row in await rows(either, tables.ALARM)})
     with pytest.raises(NotFound):
-        await read_chain(either, first[1])
+        await records_of(either, first[1])
 
     await asyncio.sleep(lapse + 1.5 - time.time())
     assert (await feed(either, expiring + straddling)).tally.rejected == 3
-    await sweep(either, either.now())
+    await sweep(either, either.db.now())
     assert {row["r"] for row in await rows(either, tables.ALARM)} == {second[1]}
     assert {row["ttr"] for row in await rows(either, tables.TIMETRACE)} == {second[1]}
     assert [row["revision"] for row in await rows(either, tables.JOURNAL)] == [3, 4]
 
     await feed(either, [alerts.batch(horizon + DAY, "UNDONE", "orders")])
-    assert [record["t"] for record in (await read_chain(either, second[1])).records] == [10, 41, 11]
+    assert [record.type for record in (await records_of(either, second[1]))] == [10, 41, 11]
     assert await faults(either) == []
     async with scratch_bridge() as restored:
         await restore(either, restored)
@@ -57,6 +64,6 @@ async def test_one_open_alarm_is_found_among_150_000_cleared(cassandra_url):
                 for reason in ("ERROR", "FINISH"):
                     await feed(bridge, [alerts.batch(NOW, reason, name) for name in names])
             else:
-                cleared = [tables.OPEN_TREES.row(shard_of(name), name, name, NOW, "", "") for name in names]
-                await bridge.store.write([Change(row, 1, delete=True) for row in cleared])
-        assert [tree.element for tree in await open_trees(bridge.store)] == ["ods.still_open"]
+                cleared = [deletion(tables.OPEN_TREES, (shard_of(name), name), 1) for name in names]
+                await bridge.db.store.write(cleared)
+        assert [tree.element for tree in await open_trees(bridge.db.store)] == ["ods.still_open"]

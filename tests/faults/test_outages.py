@@ -9,8 +9,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from bridge.core.rows import Change
-from bridge.core.tables import NOTES
+from bridge.core.tables import NOTES, Change
 from tests.support.deployment import Deployment, shuffled_twice, steady_night
 from tests.support.program import eventually
 from tests.support.servers import Cassandra, Kafka, free_ports
@@ -28,7 +27,8 @@ def servers():
 @pytest.mark.parametrize("name", ["Cassandra", "Kafka"])
 def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
     deployment = Deployment(f"cassandra://{servers['Cassandra'].address}/{fresh_name()}", servers["Kafka"].address)
-    sent, run = steady_night(sized(2_000, 20_000), SEED), deployment.run
+    sent = steady_night(sized(2_000, 20_000), SEED)
+    run = deployment.run
     arriving = shuffled_twice(sent, SEED)
     run("init")
     (port,) = free_ports(1)
@@ -92,17 +92,17 @@ def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
 
 async def test_a_pause_that_fills_the_socket_fails_no_write(servers):
     cassandra = servers["Cassandra"]
-    changes = [Change(NOTES.row(f"topic {n}", "large", "x" * 100_000), 1) for n in range(300)]
+    changes = [Change(NOTES.row(topic=f"topic {n}", name="large", value="x" * 100_000), 1) for n in range(300)]
     async with opened(f"cassandra://{cassandra.address}/{fresh_name()}") as bridge:
-        await bridge.store.write(changes[:1])  # Prepares the statement.
+        await bridge.db.store.write(changes[:1])  # Prepares the statement.
         cassandra.process.send_signal(signal.SIGSTOP)
         resume = threading.Timer(2, cassandra.process.send_signal, [signal.SIGCONT])
         resume.start()
         try:
             # The second write meets the socket that the first has filled.
-            first = asyncio.create_task(bridge.store.write(changes[:100]))
+            first = asyncio.create_task(bridge.db.store.write(changes[:100]))
             await asyncio.sleep(0.5)
-            await asyncio.gather(first, bridge.store.write(changes[100:]))
+            await asyncio.gather(first, bridge.db.store.write(changes[100:]))
         finally:
             resume.join()
         assert sum(row["name"] == "large" for row in await rows(bridge, NOTES)) == 300

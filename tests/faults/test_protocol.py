@@ -8,10 +8,11 @@ import pytest
 
 from bridge.core import tables
 from bridge.core.errors import Unavailable
-from bridge.core.rows import Change
-from bridge.engine.engine import Bridge
+from bridge.core.tables import Change
+from bridge.engine.engine import Engine
 from bridge.engine.sweep import sweep
 from bridge.samples import alerts
+from bridge.store.database import Database
 from tests.support.deployment import shuffled_twice, steady_night
 from tests.support.soak import SEED, sized
 from tests.support.stores import NOW, clean_run, differences, feed, opened, rows, snapshot
@@ -22,7 +23,10 @@ class Flaky:
     """A store that breaks. `late` holds writes that a stalled writer will yet send."""
 
     def __init__(self, store, rng):
-        self.store, self.rng, self.late, self.broken = store, rng, [], Counter()
+        self.store = store
+        self.rng = rng
+        self.late = []
+        self.broken = Counter()
 
     def __getattr__(self, name):
         return getattr(self.store, name)
@@ -55,14 +59,15 @@ class Flaky:
 
 
 async def test_faults_at_every_step_leave_the_clean_tables(cassandra_url):
-    rng, sent = random.Random(SEED), steady_night(sized(700, 6_000), SEED)
+    rng = random.Random(SEED)
+    sent = steady_night(sized(700, 6_000), SEED)
     arriving = shuffled_twice(sent, SEED)
     batches = [arriving[first : first + 8] for first in range(0, len(arriving), 8)]
     async with opened(cassandra_url) as real:
-        flaky = Flaky(real.store, rng)
+        flaky = Flaky(real.db.store, rng)
 
         async def write():
-            writer = Bridge(flaky, real.profile)
+            writer = Engine(Database(flaky, real.db.fixed))
             while batches:
                 batch = batches.pop()
                 try:
@@ -71,12 +76,12 @@ async def test_faults_at_every_step_leave_the_clean_tables(cassandra_url):
                         await sweep(writer, NOW - rng.randrange(48 * 3600))
                 except Unavailable:
                     batches.insert(rng.randint(0, len(batches)), batch)
-                    writer = rng.choice([writer, Bridge(flaky, real.profile)])
+                    writer = rng.choice([writer, Engine(Database(flaky, real.db.fixed))])
 
         await asyncio.gather(write(), write(), write())
         await sweep(real, NOW)
         for changes in flaky.late:
-            await real.store.write(changes)
+            await real.db.store.write(changes)
 
         assert flaky.broken.keys() >= {
             "read",
@@ -105,7 +110,7 @@ async def test_the_next_sweep_finishes_a_half_done_timed_end(cassandra_url, writ
     async with opened(cassandra_url) as real:
         await feed(real, sent)
         with pytest.raises(Unavailable):
-            await sweep(Bridge(Dying(real.store, random.Random(2)), real.profile), NOW)
+            await sweep(Engine(Database(Dying(real.db.store, random.Random(2)), real.db.fixed)), NOW)
         await sweep(real, NOW)
         assert not differences(await clean_run(sent, NOW), await snapshot(real))
         await faults(real, repair=True)
@@ -115,5 +120,5 @@ async def test_the_next_sweep_finishes_a_half_done_timed_end(cassandra_url, writ
 async def test_a_writer_that_stalled_past_its_deadline_sends_nothing(cassandra_url):
     async with opened(cassandra_url) as bridge:
         with pytest.raises(Unavailable, match="stalled"):
-            await bridge.store.write([Change(tables.REGISTRY.row(0, 16, "key"), 1)], deadline=NOW - 1)
+            await bridge.db.store.write([Change(tables.REGISTRY.row(shard=0, id=16, key="key"), 1)], deadline=NOW - 1)
         assert await rows(bridge, tables.REGISTRY) == []

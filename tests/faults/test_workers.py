@@ -14,7 +14,8 @@ from tests.support.stores import NOW, feed, rows
 
 
 def test_two_workers_and_a_backfill_at_once(deployment):
-    sent, run = steady_night(sized(2_500, 30_000), SEED), deployment.run
+    sent = steady_night(sized(2_500, 30_000), SEED)
+    run = deployment.run
     run("init")
     deployment.send(shuffled_twice(sent, SEED))
     with run.running("worker") as first, run.running("worker") as second:
@@ -25,8 +26,10 @@ def test_two_workers_and_a_backfill_at_once(deployment):
 
 
 def test_kill_9_at_random_moments(deployment):
-    rng, sent = random.Random(SEED), steady_night(sized(3_000, 30_000), SEED)
-    arriving, kills = shuffled_twice(sent, SEED), sized(4, 15)
+    rng = random.Random(SEED)
+    sent = steady_night(sized(3_000, 30_000), SEED)
+    arriving = shuffled_twice(sent, SEED)
+    kills = sized(4, 15)
     deployment.run("init")
     for life in range(kills):
         with deployment.run.running("backfill" if life == 2 else "worker") as victim:
@@ -43,7 +46,8 @@ def test_kill_9_at_random_moments(deployment):
 
 
 def test_a_worker_paused_past_its_session_and_then_resumed(deployment):
-    sent, run = steady_night(sized(2_000, 20_000), SEED), deployment.run
+    sent = steady_night(sized(2_000, 20_000), SEED)
+    run = deployment.run
     arriving = shuffled_twice(sent, SEED)
     run("init")
     deployment.send(arriving[0::3])

@@ -102,14 +102,12 @@ def test_a_value_that_is_cut_short_costs_only_itself(opening, between, closing, 
     assert [json.loads(each.content) for each in messages[:1] + messages[2:]] == [ALERTS[0], ALERTS[1], ALERTS[0]]
 
 
-def test_damaged_bytes_cost_only_their_own_line():
-    good = lines(ALERTS[1:]).encode()
-    cut, flipped = (
-        good[: good.index("财".encode()) + 2] + b"\n",
-        good.replace(b"finance", b"x").replace(b"orders", b"\xff"),
-    )
-    messages = read(cut + good + flipped + b"\0" * 99 + good)
-    assert [each.content + b"\n" for each in messages] == [cut, good, flipped, good]
+@pytest.mark.parametrize("good_lines", [0, 1, 500])
+@pytest.mark.parametrize(("encoding", "damage"), [("utf-8", b"\xff"), ("utf-16-le", b"\x00\xd8x\x00")])
+def test_the_line_with_damaged_bytes_is_named(good_lines, encoding, damage):
+    good = lines(ALERTS[1:]).encode(encoding)
+    with pytest.raises(BridgeError, match=f"in, line {good_lines + 1}, is not UTF-8"):
+        read(good * good_lines + good[:20] + damage + good[20:] + good)
 
 
 def test_a_kcat_payload_that_is_nested_too_deep_is_left_for_the_envelope():

@@ -13,7 +13,7 @@ from tests.support.stores import NOW, ZONE, default_mapper, observe
 
 def report(alert, mapper=None):
     (observation,) = observe(alert, mapper)
-    return observation.report
+    return observation.alert
 
 
 def overlaid(folder, text):
@@ -132,7 +132,7 @@ def test_each_event_keeps_only_its_own_part_of_a_baseline_message():
     events = [alerts.baseline_event("BROKEN_LINE", f"b{n}", "a") for n in range(1001)]
     observations = observe(alerts.baseline(NOW, *events[:500]))
     assert len({each.id for each in observations}) == 500
-    assert max(len(each.report.alert) for each in observations) < 6_000
+    assert max(len(each.alert.source) for each in observations) < 6_000
     with pytest.raises(Unreadable, match="over 1000 events"):
         observe(alerts.baseline(NOW, *events))
 

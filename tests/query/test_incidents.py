@@ -1,6 +1,6 @@
 """Each kind of link, and its near misses."""
 
-from bridge.query.incidents import incidents_at
+from bridge.query.reader import Reader
 from bridge.samples import alerts
 from tests.support.stores import NOW, feed
 
@@ -30,7 +30,7 @@ async def drawn(bridge, sent, moment=None):
     await feed(bridge, sent)
     return [
         [each.cause and each.cause.element, *(f"{edge.evidence.kind} {edge.effect.element}" for edge in each.edges)]
-        for each in await incidents_at(bridge, moment)
+        for each in await Reader(bridge.db).incidents(moment)
     ]
 
 
@@ -75,7 +75,7 @@ async def test_the_earliest_metric_of_an_element_leads(bridge):
     sent = [alerts.stream(at(n), reason, "clicks") for n, reason in enumerate(["BACKPRESSURE", "CHECKPOINT_FAILURE"])]
     sent += [alerts.stream(at(0), "BACKPRESSURE", "views"), fails(0, "a"), fails(1, "a", run="20260102")]
     assert await drawn(bridge, sent) == [["rt.clicks", "same element rt.clicks"], ["ods.a"], ["ods.a"], ["rt.views"]]
-    assert (await incidents_at(bridge, None))[0].cause.parameter == "Backpressure"
+    assert (await Reader(bridge.db).incidents())[0].cause.parameter == "Backpressure"
 
 
 async def test_ten_failures_are_a_burst_even_when_most_have_cleared(bridge):

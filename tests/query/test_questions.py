@@ -6,16 +6,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridge.actions.act import Order, act
+from bridge.actions.act import act
+from bridge.actions.request import ActionRequest
 from bridge.core import tables
 from bridge.core.durations import DAY, HOUR, MINUTE
 from bridge.core.errors import NotFound, UsageError
 from bridge.core.model import Kind
 from bridge.engine.sweep import sweep
-from bridge.query.alarm import read_detail
+from bridge.query.alarm import AlarmRequest, ask_alarm
 from bridge.query.filters import Filters
-from bridge.query.history import HistoryQuery, history_page
-from bridge.query.report import ReportQuery, read_report
+from bridge.query.history import HistoryRequest, ask_history
+from bridge.query.json_forms import JsonForms
+from bridge.query.reader import Reader
+from bridge.query.report import ReportRequest, ask_report
 from bridge.query.summaries import trees_at
 from bridge.query.user_times import parse_moment
 from bridge.samples import alerts
@@ -44,16 +47,18 @@ def test_a_past_moment_is_what_a_refold_up_to_it_gives(steps, minutes, offset):
             ]
             await deliver(until_then, earlier)
             await sweep(until_then, moment)
-            assert standing(await trees_at(whole, moment)) == standing(await trees_at(until_then, None))
+            assert standing(await trees_at(whole.db, moment)) == standing(await trees_at(until_then.db, None))
 
     asyncio.run(compare())
 
 
 async def all_pages(bridge, size, **query):
-    records, cursor = [], None
+    records = []
+    cursor = None
     while True:
-        page = await history_page(bridge, HistoryQuery(**query, cursor=cursor), size)
-        records, cursor = records + page.records, page.cursor
+        page = await ask_history(Reader(bridge.db), HistoryRequest(**query, cursor=cursor, limit=size))
+        records = records + page.records
+        cursor = page.cursor
         if cursor is None:
             return records
 
@@ -65,7 +70,7 @@ async def test_history_pages_hold_every_record_once_newest_first(either):
 
     async def agrees(size, keep, **query):
         expected = [row["a"] for row in stored if keep(row)]
-        return expected and [row["a"] for row in await all_pages(either, size, **query)] == expected
+        return expected and [record.id for record in await all_pages(either, size, **query)] == expected
 
     shared_name = next(
         row["en"] for row in stored if row["pi"] == 400 and sum(each["en"] == row["en"] for each in stored) > 2
@@ -81,7 +86,7 @@ async def test_history_pages_hold_every_record_once_newest_first(either):
         since=str(NOW - 5 * HOUR),
         until=str(NOW - 4 * HOUR),
     )
-    assert sorted(row["a"] for row in await all_pages(either, 2, events=True)) == sorted(
+    assert sorted(record.id for record in await all_pages(either, 2, events=True)) == sorted(
         row["a"] for row in await rows(either, tables.INFO)
     )
     with pytest.raises(NotFound):
@@ -109,7 +114,11 @@ async def test_history_pages_hold_every_record_once_newest_first(either):
 async def test_filters(bridge, filters, count):
     await feed(bridge, demo_night(NOW))
     await sweep(bridge, NOW)
-    assert len(Filters(**filters).select(await trees_at(bridge, None))) == count
+    assert len(Filters(**filters).select(await trees_at(bridge.db, None))) == count
+
+
+async def read_report(bridge, request):
+    return (await ask_report(Reader(bridge.db), request)).json(JsonForms(ZONE))
 
 
 async def test_the_report_counts_each_thing_in_its_span(bridge):
@@ -124,10 +133,10 @@ async def test_the_report_counts_each_thing_in_its_span(bridge):
     sent += [alerts.stream(start + n * MINUTE, "BIZ_DELAY", "noisy") for n in range(20)]
     await feed(bridge, sent)
     await sweep(bridge, NOW)
-    bridge.clock = lambda: NOW
-    await act(bridge, Kind.ACK, Order(filter=Filters(element="ods.taken")), "li")
+    bridge.db.clock = lambda: NOW
+    await act(bridge, Kind.ACK, ActionRequest(filter=Filters(element="ods.taken")), "li")
 
-    report = await read_report(bridge, ReportQuery(since="12h"))
+    report = await read_report(bridge, ReportRequest(since="12h"))
     assert report["total"] == {
         **{"alerts": 30, "opened": 11, "cleared": 10, "unconfirmed": 1, "still_open": 2, "unowned": 1},
         **{"acknowledge_median": 300, "acknowledge_p90": 300, "repair_median": 330, "repair_p90": 540},
@@ -138,15 +147,15 @@ async def test_the_report_counts_each_thing_in_its_span(bridge):
         ["ods.flaps"],
         ["ods.old"],
     ]
-    assert (await read_report(bridge, ReportQuery(since="4d", until="1d")))["total"]["still_open"] == 2
+    assert (await read_report(bridge, ReportRequest(since="4d", until="1d")))["total"]["still_open"] == 2
 
 
 async def test_a_tree_shows_its_own_alerts_and_the_incident_it_was_in(bridge):
     story = [(50, "ERROR"), (40, "ERROR"), (30, "FINISH"), (29, "TIME_OUT"), (20, "ERROR")]
     sent = [alerts.batch(NOW - minutes * MINUTE, reason, "orders") for minutes, reason in story]
     await feed(bridge, [*sent, alerts.quality(NOW - HOUR, "COLUMN", "orders")])
-    (first,) = Filters(type="task").select(await trees_at(bridge, NOW - 45 * MINUTE))
-    detail = await read_detail(bridge, first.root)
+    (first,) = Filters(type="task").select(await trees_at(bridge.db, NOW - 45 * MINUTE))
+    detail = await ask_alarm(Reader(bridge.db), AlarmRequest(root=first.root))
     assert [(NOW - each.time) // MINUTE for each in detail.alerts] == [50, 40, 30]
     assert [edge.effect.root for incident in detail.incidents for edge in incident.edges] == [first.root]
 

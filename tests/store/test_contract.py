@@ -6,10 +6,10 @@ import time
 
 from bridge.core import tables
 from bridge.core.ids import time_uuid
-from bridge.core.rows import EVERYTHING, Change
-from bridge.core.tables import DATA, NOTES
+from bridge.core.keys import EVERYTHING
+from bridge.core.tables import DATA, NOTES, Change
 from bridge.engine import registry
-from bridge.engine.engine import Bridge
+from bridge.engine.engine import Engine
 from bridge.engine.sweep import sweep
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
@@ -20,7 +20,7 @@ from tests.support.upkeep import faults
 
 
 def put(name, value="", stamp=1, expires=None, delete=False):
-    return Change(NOTES.row("t", name, value, expires=expires), stamp, delete)
+    return Change(NOTES.row(topic="t", name=name, value=value, kept_until=expires), stamp, delete)
 
 
 async def names(store, **options):
@@ -28,7 +28,8 @@ async def names(store, **options):
 
 
 async def test_rows_are_read_in_key_order_by_range_and_by_key(either):
-    store, keys = either.store, [f"{n:04}" for n in range(2_500)]
+    store = either.db.store
+    keys = [f"{n:04}" for n in range(2_500)]
     await store.write([put(key) for key in reversed(keys)])
     assert await names(store) == keys
     assert await names(store, start=("0002",), stop=("0004",)) == ["0002", "0003"]
@@ -39,7 +40,7 @@ async def test_rows_are_read_in_key_order_by_range_and_by_key(either):
 
 
 async def test_the_higher_stamp_wins_and_expired_rows_are_gone(either):
-    store = either.store
+    store = either.db.store
     await store.write(
         [put("kept", "new", 5), put("deleted"), put("expires", expires=int(time.time()) + 4), put("past")]
     )
@@ -53,19 +54,25 @@ async def test_the_higher_stamp_wins_and_expired_rows_are_gone(either):
 
 
 async def test_one_of_several_racing_inserts_wins(either):
-    store = either.store
-    won = await asyncio.gather(*(store.insert_new([NOTES.row("t", "a", str(n))]) for n in range(3)))
+    store = either.db.store
+    won = await asyncio.gather(*(store.insert_new([NOTES.row(topic="t", name="a", value=str(n))]) for n in range(3)))
     assert [row["value"] for row in await store.read(NOTES, ("t",))] == [str(n) for n in range(3) if won[n]]
-    assert not await store.insert_new([NOTES.row("t", "b", ""), NOTES.row("t", "a", "")])
+    assert not await store.insert_new(
+        [NOTES.row(topic="t", name="b", value=""), NOTES.row(topic="t", name="a", value="")]
+    )
     assert await names(store) == ["a"]
 
 
 async def test_time_uuids_sort_by_time_then_number(either):
     rng = random.Random(1)
     keys = [(NOW + rng.randrange(3), rng.getrandbits(rng.choice([8, 39, 62]))) for _ in range(300)]
-    points = [DATA.row(1, 1, 1, "", 0, NOW, time_uuid(*key), 0, 0, 0.5, str(key)) for key in keys]
-    await either.store.write([Change(point, 1) for point in points])
-    assert [row["vd"] for row in await either.store.read(DATA, (1, 1, 1, "", 0))] == list(map(str, sorted(set(keys))))
+    points = [
+        DATA.row(d=1, ei=1, p=1, i="", w=0, t=NOW, u=time_uuid(*key), e=0, s=0, v=0.5, vd=str(key)) for key in keys
+    ]
+    await either.db.store.write([Change(point, 1) for point in points])
+    assert [row["vd"] for row in await either.db.store.read(DATA, (1, 1, 1, "", 0))] == list(
+        map(str, sorted(set(keys)))
+    )
 
 
 async def test_both_stores_hold_the_same_rows_whatever_the_text(either):
@@ -74,7 +81,7 @@ async def test_both_stores_hold_the_same_rows_whatever_the_text(either):
     sent += [alerts.notice(NOW, "TENANT", text) for text in odd]
     sent += [alerts.api(NOW, "OFFLINE", "api", "-0.0", api_name=name) for name in ("Stock", "stock")]
     for _ in range(2):
-        assert (await feed(Bridge(either.store, either.profile), sent[::-1])).tally.rejected == 0
+        assert (await feed(Engine(either.db), sent[::-1])).tally.rejected == 0
     assert await faults(either) == []
     await sweep(either, NOW)
     assert not differences(await clean_run(sent, NOW), await snapshot(either))
@@ -108,7 +115,7 @@ async def test_a_tree_is_chained_and_fanned_out(either):
 async def test_elements_whose_hashes_collide_get_numbers_of_their_own(either, monkeypatch):
     monkeypatch.setattr(registry, "entity_id", lambda key, attempt: 7 + attempt)
     for tasks in ("abc", "dca"):
-        await feed(Bridge(either.store, either.profile), [alerts.batch(NOW, "ERROR", task) for task in tasks])
+        await feed(Engine(either.db), [alerts.batch(NOW, "ERROR", task) for task in tasks])
     assert sorted(row["id"] for row in await rows(either, tables.REGISTRY)) == [7, 8, 9, 10, 11]
     assert len({row["ei"] for row in await rows(either, tables.ACTIVE_ALARMS)}) == 4
     assert len(await rows(either, tables.ALARM)) == 4
@@ -121,7 +128,9 @@ async def test_small_partitions_share_requests_and_cassandra_has_no_warning(cass
         await feed(bridge, night(1_500, NOW))
         await sweep(bridge, NOW)
         monkeypatch.setattr(Session, "execute", lambda *request: requests.append(request) or execute(*request))
-        await bridge.store.write([Change(NOTES.row(f"topic {n}", "name", ""), 1) for n in range(95)])
+        await bridge.db.store.write(
+            [Change(NOTES.row(topic=f"topic {n}", name="name", value=""), 1) for n in range(95)]
+        )
         monkeypatch.undo()
         assert sum(row["name"] == "name" for row in await rows(bridge, NOTES)) == 95
     assert len(requests) == 10

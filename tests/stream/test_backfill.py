@@ -9,7 +9,7 @@ from aiokafka.protocol.admin import DeleteGroupsRequest
 from bridge.core import tables
 from bridge.core.durations import HOUR
 from bridge.samples import alerts
-from bridge.store.notes import Topic, read_notes
+from bridge.store.notes import NoteKind, read_notes
 from tests.support.deployment import encoded, shuffled_twice, steady_night
 from tests.support.program import eventually
 from tests.support.stores import NOW, rows
@@ -28,7 +28,8 @@ def delete_before(deployment, offset):
 
 
 def test_a_dry_run_gives_the_real_counts_and_a_second_run_changes_nothing(deployment):
-    run, sent = deployment.run, steady_night(600)
+    run = deployment.run
+    sent = steady_night(600)
     run("init")
     assert run("backfill").stdout == "Read 0: 0 new, 0 already stored, 0 rejected.\n"
     deployment.send([b"oops", *shuffled_twice(sent)])
@@ -83,12 +84,13 @@ def test_what_kafka_has_deleted_is_named(deployment):
 
 
 def test_a_loss_is_named_after_kafka_has_forgotten_the_group(deployment):
-    run, topic = deployment.run, deployment.kafka.topic
+    run = deployment.run
+    topic = deployment.kafka.topic
     run("init", "--partitions", "1")
     deployment.send(failures(2))
     with run.running("worker") as worker:
         eventually(
-            lambda: list(deployment.ask(lambda bridge: read_notes(bridge.store, Topic.OFFSET)).values()) == ["2"]
+            lambda: list(deployment.ask(lambda bridge: read_notes(bridge.db.store, NoteKind.OFFSET)).values()) == ["2"]
         )
         assert worker.stop() == 0
 
@@ -108,7 +110,8 @@ def test_compacted_compressed_and_transactional_records(deployment):
     compacted = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0.01"}
     deployment.create_topic(1, **compacted)
     deployment.run("init")
-    kept, replaced = failures(40), alerts.batch(NOW, "ERROR", "never_seen")
+    kept = failures(40)
+    replaced = alerts.batch(NOW, "ERROR", "never_seen")
     codecs = ["gzip", "snappy", "lz4", "zstd"]
     for number, alert in enumerate(kept[:-1]):
         deployment.send([replaced, alert], codecs[number % 4], key=b"%d" % number)

@@ -27,7 +27,7 @@ def test_a_shuffled_night_with_bad_records_gives_the_clean_tables(deployment):
         assert worker.stop() == 0
         assert "1360000" not in worker.log
         assert "without waiting" not in worker.log
-    rejects = deployment.ask(lambda bridge: list_rejects(bridge.store))
+    rejects = deployment.ask(lambda bridge: list_rejects(bridge.db.store))
     assert {reject.origin for reject in rejects} == {f"{deployment.kafka.topic}/0@{each.offset}" for each in bad}
     assert "1360000" not in repr(deployment.ask(lambda bridge: rows(bridge, tables.REJECTS)))
 
@@ -103,7 +103,8 @@ def test_a_rebalance_before_the_first_commit_goes_back_for_what_was_fetched(depl
     deployment.send([b"only"])
 
     async def consume():
-        delivered, written = asyncio.Queue(), asyncio.Event()
+        delivered = asyncio.Queue()
+        written = asyncio.Event()
 
         async def write(records):
             delivered.put_nowait([record.offset for record in records])

@@ -32,7 +32,9 @@ def shuffled_twice(alerts, seed=1):
 
 class Deployment:
     def __init__(self, store, kafka):
-        self.store, self.kafka, self.group = store, Kafka(kafka, fresh_name()), fresh_name()
+        self.store = store
+        self.kafka = Kafka(kafka, fresh_name())
+        self.group = fresh_name()
         settings = {
             "KAFKA": kafka,
             "STORE": store,
@@ -93,7 +95,7 @@ class Deployment:
 
     def revisions(self):
         async def count(bridge):
-            return sum([1 async for _ in bridge.store.scan(JOURNAL, ["revision"])])
+            return sum([1 async for _ in bridge.db.store.scan(JOURNAL, ["revision"])])
 
         return self.ask(count)
 

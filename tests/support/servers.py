@@ -101,7 +101,8 @@ class Kafka(Server):
 
     def __init__(self, protocol="PLAINTEXT", format_options=(), **settings):
         super().__init__(**settings)
-        self.protocol, self.format_options = protocol, format_options
+        self.protocol = protocol
+        self.format_options = format_options
 
     def command(self):
         (between_brokers,) = free_ports(1)
@@ -147,7 +148,8 @@ class Cassandra(Server):
     def __init__(self, durable=False, heap="2g", **settings):
         """Only a `durable` node keeps every acknowledged write when it is killed. The others make tables faster."""
         super().__init__(**settings)
-        self.durable, self.heap = durable, heap
+        self.durable = durable
+        self.heap = heap
 
     def command(self):
         periodic = {"commitlog_sync": "periodic", "commitlog_sync_period": "10000ms"}

@@ -5,11 +5,10 @@ from contextlib import contextmanager
 
 import httpx
 
-from bridge.ingest.intake import Intake
 from bridge.web.app import create_app
 from bridge.web.auth.tokens import parse_tokens
 from bridge.web.service import Service
-from tests.support.stores import default_mapper
+from tests.support.stores import intake_of
 
 SECRETS = {role: f"{role}-secret-0123456789" for role in ("intake", "read", "operate")}
 TOKENS = f"dataphin:intake:{SECRETS['intake']},wall:read:{SECRETS['read']},li:operate:{SECRETS['operate']}"
@@ -20,9 +19,7 @@ def bearer(role):
 
 
 def client_for(bridge, tokens=None, **options):
-    service = Service(
-        Intake(bridge, default_mapper(), "serve"), "local", parse_tokens(tokens) if tokens else [], **options
-    )
+    service = Service(intake_of(bridge), "local", parse_tokens(tokens) if tokens else [], **options)
     return httpx.AsyncClient(transport=httpx.ASGITransport(create_app(service)), base_url="http://127.0.0.1:8080")
 
 

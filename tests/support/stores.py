@@ -13,13 +13,17 @@ from zoneinfo import ZoneInfo
 from bridge.cli import wiring
 from bridge.cli.settings import Settings
 from bridge.core import tables
-from bridge.engine.engine import Bridge
+from bridge.engine.engine import Engine
 from bridge.engine.sweep import sweep
 from bridge.ingest.intake import Intake
+from bridge.ingest.parser import Parser
 from bridge.mapping.files import Message
 from bridge.mapping.loader import load_mappings
 from bridge.mapping.mapper import Mapper
-from bridge.store.fixed_settings import create_store, load_profile
+from bridge.query.alarm import AlarmRequest, ask_alarm
+from bridge.query.reader import Reader
+from bridge.store.database import open_database
+from bridge.store.fixed_settings import create_store, find_fixed_settings
 
 NOW = int(time.time())
 ZONE = ZoneInfo("Asia/Shanghai")
@@ -41,11 +45,11 @@ def fresh_name():
 
 
 @asynccontextmanager
-async def opened(url, **profile):
+async def opened(url, **fixed):
     async with wiring.open_store(Settings.model_construct(store=url)) as store:
-        if not await store.exists():
-            await create_store(store, profile)
-        yield Bridge(store, await load_profile(store, {}))
+        if await find_fixed_settings(store) is None:
+            await create_store(store, fixed)
+        yield Engine(await open_database(store, {}))
 
 
 @asynccontextmanager
@@ -55,26 +59,34 @@ async def scratch_bridge():
             yield bridge
 
 
+def intake_of(bridge):
+    return Intake(bridge, Parser(default_mapper()), "test")
+
+
+async def records_of(bridge, root):
+    return (await ask_alarm(Reader(bridge.db), AlarmRequest(root=root))).records
+
+
 async def feed(bridge, alerts):
-    intake = Intake(bridge, default_mapper(), "test")
-    await intake.store([each for alert in alerts for each in intake.take(Message(json.dumps(alert).encode(), "test"))])
+    intake = intake_of(bridge)
+    await intake.store(intake.take_all(Message(json.dumps(alert).encode(), "test") for alert in alerts))
     return intake
 
 
 async def rows(bridge, table):
-    return [row async for row in bridge.store.scan(table)]
+    return [row async for row in bridge.db.store.scan(table)]
 
 
 async def snapshot(bridge):
     """Every row that the promise covers."""
-    return Counter([(table.name, repr(row)) for table in PROMISED async for row in bridge.store.scan(table)])
+    return Counter([(table.name, repr(row)) for table in PROMISED async for row in bridge.db.store.scan(table)])
 
 
 async def clean_run(alerts, until=None):
     """The tables after one pass over the alerts, in order and without a fault."""
     async with scratch_bridge() as bridge:
         await feed(bridge, sorted(alerts, key=lambda alert: alert["received_at"]))
-        await sweep(bridge, until or bridge.now())
+        await sweep(bridge, until or bridge.db.now())
         return await snapshot(bridge)
 
 

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from bridge.engine.engine import by_alarm
+from bridge.core.model import by_alarm
 from bridge.samples import alerts
 from tests.support.stores import observe
 from tests.support.timelines import act, arriving, at, reported, task
@@ -54,4 +54,4 @@ async def deliver(bridge, steps):
         await bridge.registry.number(observations)
         for alarm, own in by_alarm(observations).items():
             groups.setdefault(alarm, []).extend([action] if action else own)
-    await bridge.applier.apply(groups)
+    await bridge.writer.apply(groups)

@@ -1,10 +1,9 @@
 """Writes an alarm's story as minutes on a timeline, and reads its records back as text."""
 
-from bridge.core.fold import fold
-from bridge.core.model import Action, Kind, Observation, in_order, tick
+from bridge.core.fold.fold import fold
+from bridge.core.model import Action, Kind, Observation, by_alarm, in_order, tick
 from bridge.core.summary import summarise
 from bridge.core.tree import State
-from bridge.engine.engine import by_alarm
 from bridge.samples import alerts
 from tests.support.stores import NOW, observe
 
@@ -40,8 +39,9 @@ class Story:
     def __init__(self, *steps):
         reports = [each for step in steps if isinstance(step, dict) for each in observe(step)]
         numbers = {}
-        for entity in (entity for each in reports for entity in each.report.entities()):
-            entity.agent, entity.id = 1, numbers.setdefault(entity.key, len(numbers) + 1)
+        for entity in (entity for each in reports for entity in each.alert.entities()):
+            entity.agent = 1
+            entity.id = numbers.setdefault(entity.key, len(numbers) + 1)
         (self.alarm,) = by_alarm(reports)
         self.outcome = fold(State(), in_order([*reports, *(step for step in steps if isinstance(step, Observation))]))
         self.records = self.outcome.records

@@ -1,25 +1,34 @@
 """`verify`, and `export` into `ingest`, without the command line."""
 
-from bridge.ingest.intake import Intake
+import time
+
+import pytest
+
+from bridge.core.tables import Change
 from bridge.ingest.load import start_load
 from bridge.mapping.files import Message
-from bridge.upkeep.export import Restore, export_lines
-from bridge.upkeep.verify import Verifier
-from tests.support.stores import default_mapper
+from bridge.runtime.progress import no_progress
+from bridge.upkeep.backup.export import export_lines
+from bridge.upkeep.backup.restore import Restore
+from bridge.upkeep.verify.verifier import Verifier
+from tests.support.stores import intake_of
 
 
-def quietly(*_):
-    pass
-
-
-async def faults(bridge, repair=False):
-    return [fault async for fault in Verifier(bridge, repair=repair).faults(quietly)]
+async def faults(bridge, repair=False, **options):
+    return [fault async for fault in Verifier(bridge, repair=repair, **options).faults(no_progress)]
 
 
 async def restore(source, target):
-    with start_load(Intake(target, default_mapper(), "test")) as load:
+    with start_load(intake_of(target)) as load:
         restoring = Restore(load, ())
-        async for line in export_lines(source, quietly):
+        async for line in export_lines(source.db, no_progress, pytest.fail):
             await restoring.add(Message(line, "export"))
         restoring.check_whole()
         await load.finish()
+
+
+def rewritten(table, row, *, delete=False, **changes):
+    """Tampers with a stored row."""
+    columns = row | changes
+    record = tuple(columns.values())[len(table.own) :]
+    return Change(table.row(**columns, record=record), time.time_ns() // 1000, delete)

@@ -50,7 +50,8 @@ async def test_the_servers_metrics_need_a_token_and_its_probes_do_not(bridge):
 
 
 async def test_alerts_that_the_intake_turns_away_are_counted(bridge):
-    client, alert = client_for(bridge, TOKENS), alerts.batch(NOW, "ERROR", "orders")
+    client = client_for(bridge, TOKENS)
+    alert = alerts.batch(NOW, "ERROR", "orders")
     for body, role in [(alert, "intake"), (alert, "read"), ([{}] * 1_001, "intake"), ("x" * 2**20, "intake")]:
         await client.post("/api/v1/alerts", json=body, headers=bearer(role))
     await client.post("/api/v1/alerts", json=alert)

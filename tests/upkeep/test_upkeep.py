@@ -1,19 +1,19 @@
 """`verify`, `export`, `status` and `rejects`."""
 
 import asyncio
-import time
 
 from hypothesis import given, settings
 
 from bridge.core import tables
 from bridge.core.durations import DAY, HOUR
-from bridge.core.rows import Change
 from bridge.engine import registry
-from bridge.engine.sweep import announce, sweep
+from bridge.engine.sweep import sweep
+from bridge.ingest.clock_watch import ClockFindings
 from bridge.mapping.files import Message
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
-from bridge.upkeep.status import read_status
+from bridge.store.freshness import announce
+from bridge.upkeep.status import ask_status
 from tests.support.deployment import shuffled_twice, steady_night
 from tests.support.program import Program, lines
 from tests.support.stores import (
@@ -28,18 +28,14 @@ from tests.support.stores import (
 )
 from tests.support.strategies import END, deliver, stories
 from tests.support.timelines import START, act
-from tests.support.upkeep import faults, restore
-
-
-def rewritten(table, row, *, delete=False, **changes):
-    values, own = tuple((row | changes).values()), len(table.own)
-    return Change(table.row(*values[:own], record=values[own:]), time.time_ns() // 1000, delete)
+from tests.support.upkeep import faults, restore, rewritten
 
 
 async def test_verify_finds_and_mends_each_kind_of_fault_in_each_table(either):
     await feed(either, demo_night(NOW))
     await sweep(either, NOW)
-    clean, expected = await snapshot(either), []
+    clean = await snapshot(either)
+    expected = []
     assert await faults(either) == []
     for table in tables.FOLDED:
         first, second, *_ = await rows(either, table)
@@ -50,10 +46,10 @@ async def test_verify_finds_and_mends_each_kind_of_fault_in_each_table(either):
         }
         if plain := [name for name, kind in table.columns.items() if kind == "text" and name not in table.key]:
             damage["different"] = rewritten(table, second, **{plain[-1]: "tampered"})
-        await either.store.write(list(damage.values()))
+        await either.db.store.write(list(damage.values()))
         expected += [(table.name, problem) for problem in damage]
     head = next(row for row in await rows(either, tables.HEADS) if '"tree":{' in row["state"])
-    await either.store.write([rewritten(tables.HEADS, head, state="{}")])
+    await either.db.store.write([rewritten(tables.HEADS, head, state="{}")])
     expected.append(("heads", "different"))
 
     for repair in (False, True):
@@ -75,7 +71,7 @@ async def test_verify_and_repair_beside_a_writer_see_nothing_wrong_and_break_not
         while not writing.done():
             assert await faults(checker, repair=True) == []
         await writing
-        await sweep(writer, writer.now())
+        await sweep(writer, writer.db.now())
         assert not differences(await clean_run(sent), await snapshot(writer))
 
 
@@ -119,7 +115,8 @@ def test_a_rebuild_under_a_changed_mapping_takes_the_actions_along(run, sqlite_u
     run("export", "backup.jsonl")
     rebuilt = Program(tmp_path, BRIDGE_STORE="sqlite:///new.db", BRIDGE_MAPPINGS=".")
     rebuilt("ingest", "backup.jsonl")
-    (old,), (new,) = run.json("active"), rebuilt.json("active")
+    (old,) = run.json("active")
+    (new,) = rebuilt.json("active")
     assert (new["severity"], new["owner"]) == ("Critical", "li") and new["root"] != old["root"]
     assert "0 faults" in rebuilt("verify").stdout
 
@@ -160,22 +157,22 @@ def test_status_names_what_the_admin_should_mend(run):
 
 
 async def test_a_long_run_of_good_alerts_does_not_hide_a_new_wrong_zone(bridge):
-    bridge.clock = lambda: NOW - 2 * DAY
+    bridge.db.clock = lambda: NOW - 2 * DAY
     intake = await feed(bridge, [alerts.batch(NOW - 2 * DAY, "ERROR", f"task_{n}") for n in range(50)])
-    bridge.clock = lambda: NOW - 2 * DAY + 2 * HOUR
-    await intake.save_status()
-    bridge.clock = lambda: NOW
+    bridge.db.clock = lambda: NOW - 2 * DAY + 2 * HOUR
+    await intake.clock_watch.save()
+    bridge.db.clock = lambda: NOW
     for n in range(5):
         early = alerts.batch(NOW, "ERROR", f"task_{n}") | {"received_at": NOW - 8 * HOUR}
         intake.take(Message(lines([early]).encode(), "test"))
-    await intake.save_status()
-    assert (await read_status(bridge, None))["clock"] == {"skewed": 5, "wrong_zone_hours": 8}
+    await intake.clock_watch.save()
+    assert (await ask_status(bridge.db, None)).clock == ClockFindings(skewed=5, wrong_zone_hours=8)
 
 
 def test_a_store_whose_worker_has_stopped_is_stale(run, sqlite_url):
     async def abandon():
         async with opened(sqlite_url) as bridge:
-            await announce(bridge, "worker")
+            await announce(bridge.db, "worker")
             await sweep(bridge, NOW - HOUR)
 
     asyncio.run(abandon())

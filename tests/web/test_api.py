@@ -41,7 +41,7 @@ async def forbidden(*_):
     ids=["one", "array", "form", "multipart", "curl -d"],
 )
 async def test_the_intake_stamps_and_stores_each_form(bridge, request_):
-    bridge.clock = lambda: NOW
+    bridge.db.clock = lambda: NOW
     client = client_for(bridge)
     assert (await client.post("/api/v1/alerts", **request_)).status_code == 200
     (alarm,) = (await client.get("/api/v1/active")).json()
@@ -55,7 +55,7 @@ async def test_an_unreadable_alert_is_named_and_kept_and_its_neighbours_land(bri
     assert answer.status_code == 422
     assert answer.json()["rejected"] == [{"position": 0, "cause": "the message has no message_type"}]
     assert "not JSON" in (await client.post("/api/v1/alerts", content=b"{oops")).json()["detail"]
-    assert len(await list_rejects(bridge.store)) == 2
+    assert len(await list_rejects(bridge.db.store)) == 2
     assert "13600001111" not in repr(await rows(bridge, tables.REJECTS))
     assert len((await client.get("/api/v1/active")).json()) == 1
 
@@ -66,14 +66,15 @@ async def test_the_store_stands_in_for_kafka_and_with_neither_the_answer_is_503(
     assert (await client.post("/api/v1/alerts", json=ALERT)).status_code == 200
     assert len(await rows(bridge, tables.ACTIVE_ALARMS)) == 1
     for method in ("write", "read"):
-        monkeypatch.setattr(bridge.store, method, failure)
+        monkeypatch.setattr(bridge.db.store, method, failure)
     assert (await client.post("/api/v1/alerts", json=alerts.api(NOW, "OFFLINE", "other"))).status_code == 503
     assert (await client.get("/api/v1/active")).status_code == 503
     assert "alarm_bridge_refused_total 1.0" in (await client.get("/metrics")).text
 
 
 async def test_a_request_that_fails_leaves_the_rejects_of_another_alone(bridge, monkeypatch):
-    entered, released = asyncio.Event(), asyncio.Event()
+    entered = asyncio.Event()
+    released = asyncio.Event()
 
     async def slow_for_alerts(accepted):
         if accepted:
@@ -84,20 +85,23 @@ async def test_a_request_that_fails_leaves_the_rejects_of_another_alone(bridge, 
     waiting = asyncio.create_task(client.post("/api/v1/alerts", json=[ALERT, {}]))
     await entered.wait()
     with monkeypatch.context() as outage:
-        outage.setattr(bridge.store, "write", unavailable)
+        outage.setattr(bridge.db.store, "write", unavailable)
         assert (await client.post("/api/v1/alerts", content=b"oops")).status_code == 503
     released.set()
     assert (await waiting).status_code == 422
-    assert [reject.cause for reject in await list_rejects(bridge.store)] == ["the message has no message_type"]
+    assert [reject.cause for reject in await list_rejects(bridge.db.store)] == ["the message has no message_type"]
 
 
 @pytest.mark.parametrize("listing", ["active", "incidents", "history"])
 async def test_pages_join_up(bridge, listing):
     await feed(bridge, demo_night(NOW))
-    client, paged, url = client_for(bridge), [], f"/api/v1/{listing}?limit=2"
+    client = client_for(bridge)
+    paged = []
+    url = f"/api/v1/{listing}?limit=2"
     while url:
         answer = await client.get(url)
-        paged, url = paged + answer.json(), answer.links.get("next", {}).get("url")
+        paged = paged + answer.json()
+        url = answer.links.get("next", {}).get("url")
     assert len(paged) > 4 and paged == (await client.get(f"/api/v1/{listing}")).json()
     assert (await client.get(f"/api/v1/{listing}?cursor=WyJ4Il0=")).status_code == 400
 
@@ -151,6 +155,9 @@ def test_a_served_store_gives_the_command_lines_json_and_guards_its_limits(run, 
         for path, words in [
             ("incidents?project=trade", "incidents --project trade"),
             (f"alarms/{root}", f"show {root}"),
+            (f"trend/{root}?since=1d", f"trend {root} --since 1d"),
+            ("elements?limit=3", "elements --limit 3"),
+            ("elements/rt.clickstream", "elements rt.clickstream"),
         ]:
             answer = httpx.get(f"{server.url}/api/v1/{path}", headers={"Authorization": f"Bearer {read}"})
             assert (answer.json(), answer.headers["X-Stale"]) == (run.json(*words.split()), "false")

@@ -29,7 +29,8 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context(viewport={"width": 1360, "height": 500}) as context:
-        page, faults = context.new_page(), []
+        page = context.new_page()
+        faults = []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
         page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))

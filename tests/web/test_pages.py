@@ -8,17 +8,16 @@ from pathlib import Path
 import httpx
 
 import bridge.web
-from bridge.actions.act import Order, act
+from bridge.actions.act import act
+from bridge.actions.request import ActionRequest
 from bridge.core.durations import MINUTE
 from bridge.core.errors import Unavailable
 from bridge.core.model import Kind
 from bridge.core.tree import RecordType
-from bridge.engine.sweep import announce
-from bridge.query.elements import element_values, list_elements
-from bridge.query.summaries import read_chain, trees_at
-from bridge.query.trend import read_trend
+from bridge.query.summaries import trees_at
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
+from bridge.store.freshness import announce
 from bridge.web.console import views as console
 from bridge.web.console.chinese import CHINESE
 from tests.support.program import eventually, lines
@@ -31,14 +30,15 @@ VIEWS = ["/", "/active", "/masked", "/events", "/history", "/report"]
 async def test_twenty_consoles_cost_the_store_what_one_does(bridge, monkeypatch):
     await feed(bridge, demo_night(NOW))
     monkeypatch.setattr(console, "_MAX_AGE", 60)
-    reads, read = Counter(), bridge.store.read
+    reads = Counter()
+    read = bridge.db.store.read
 
     async def counted(*arguments, **options):
         reads[consoles] += 1
         await asyncio.sleep(0)
         return await read(*arguments, **options)
 
-    monkeypatch.setattr(bridge.store, "read", counted)
+    monkeypatch.setattr(bridge.db.store, "read", counted)
     for consoles in (1, 20):
         client = client_for(bridge)
         answers = await asyncio.gather(*(client.get(path) for path in [*VIEWS, f"/chart.svg?end={NOW}"] * consoles))
@@ -48,14 +48,14 @@ async def test_twenty_consoles_cost_the_store_what_one_does(bridge, monkeypatch)
 
 async def test_an_empty_list_is_never_reassuring_when_it_should_not_be(bridge, monkeypatch):
     assert "No alert has arrived yet" in (await client_for(bridge).get("/")).text
-    await announce(bridge, "worker")
+    await announce(bridge.db, "worker")
     for path in VIEWS:
         assert "Do not take this for a quiet night" in (await client_for(bridge).get(path)).text
 
     async def away(*_, **__):
         raise Unavailable("away")
 
-    monkeypatch.setattr(bridge.store, "read", away)
+    monkeypatch.setattr(bridge.db.store, "read", away)
     answer = await client_for(bridge).get("/active")
     assert answer.status_code == 503 and '<p class="banner">The bridge or its store is not answering' in answer.text
 
@@ -96,10 +96,13 @@ async def test_elements_have_their_latest_name_value_and_worst_unmasked_severity
         alerts.api(NOW - 99, "AVG_RESPONSE", "stock", "6"),
     ]
     await feed(either, [*sent, alerts.api(NOW - 50, "OFFLINE", "stock"), alerts.batch(NOW, "FINISH", "orders")])
-    await act(either, Kind.MASK, Order(filter={"severity": ["major"]}), "li")
-    found = [(each["element"], each["severity"], each["open"]) for each in await list_elements(either)]
+    await act(either, Kind.MASK, ActionRequest(filter={"severity": ["major"]}), "li")
+    found = [
+        (each["element"], each["severity"], each["open"])
+        for each in (await client_for(either).get("/api/v1/elements")).json()
+    ]
     assert found == [("库存", "Minor", 2), ("ods.orders", "Normal", 0)]
-    assert [each["value"] for each in await element_values(either, "库存", {})] == ["7", "12.5"]
+    assert [each["value"] for each in (await client_for(either).get("/api/v1/elements/库存")).json()] == ["7", "12.5"]
 
 
 STEPS = [(90, "301"), (85, "500"), (80, "n/a"), (75, "400"), (70, "450"), (10, "900"), (5, "1e308")]
@@ -108,10 +111,11 @@ DELAYS = [alerts.stream(NOW - minutes * MINUTE, "BIZ_DELAY", "clicks", value) fo
 
 async def test_a_trend_has_gaps_where_dataphin_sent_no_number(either):
     await feed(either, DELAYS)
-    (tree,) = await trees_at(either, None)
-    trend = await read_trend(either, await read_chain(either, tree.root))
-    assert [[point["v"] for point in run] for run in trend.runs] == [[301, 500], [400, 450], [900, 1e308]]
-    assert trend.thresholds == [300]
+    (tree,) = await trees_at(either.db, None)
+    trend = (await client_for(either).get(f"/api/v1/trend/{tree.root}")).json()
+    assert [point["value"] for point in trend["points"]] == [301, 500, 400, 450, 900, 1e308]
+    assert [point["value"] for point in trend["points"] if point["after_gap"]] == [400, 900]
+    assert trend["thresholds"] == [300]
 
 
 def test_the_sparkline_shows_the_gaps(run):

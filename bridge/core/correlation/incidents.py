@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from bridge.core.correlation import bursts
-from bridge.core.durations import HOUR, spell_period
+from bridge.core.durations import HOUR, spell_duration
 from bridge.core.model import Role, Trait
 from bridge.core.summary import Summary
 
@@ -33,6 +33,10 @@ class Evidence(NamedTuple):
     kind: str
     wording: str
     facts: dict[str, str] = {}  # noqa: RUF012 (never changed)
+
+    @property
+    def text(self) -> str:
+        return self.wording.format_map(self.facts)
 
 
 class Edge(NamedTuple):
@@ -62,8 +66,8 @@ class Incident:
     @property
     def urgency(self) -> tuple[bool, int, int, int, str]:
         """The worst first, then the largest, then the newest."""
-        masked, severity, newest, _ = self.worst.urgency
-        return masked, severity, -len(self.edges), newest, self.id
+        worst = self.worst
+        return worst.masked, worst.severity, -len(self.edges), -worst.opened, self.id
 
 
 def correlate(trees: list[Summary], onsets: list[Onset]) -> list[Incident]:
@@ -83,9 +87,14 @@ def correlate(trees: list[Summary], onsets: list[Onset]) -> list[Incident]:
     return sorted(incidents, key=lambda incident: incident.urgency)
 
 
+def holding(root: str, incidents: list[Incident]) -> list[Incident]:
+    return [incident for incident in incidents if any(tree.root == root for tree in incident.alarms)]
+
+
 def _incident(cause: str, by_root: dict[str, Summary], effects: dict[str, dict[str, Edge]]) -> Incident:
     edges: list[Edge] = []
-    reached, stack = {cause}, _mildest_first(effects, cause)
+    reached = {cause}
+    stack = _mildest_first(effects, cause)
     while stack:
         if (edge := stack.pop()).effect.root not in reached:
             reached.add(edge.effect.root)
@@ -104,9 +113,9 @@ def _named(trees: list[Summary]) -> Iterator[Edge]:
     by_alarm = {tree.alarm: tree for tree in trees}
     for wanted in (Role.CAUSE, Role.EFFECT):
         for tree in trees:
-            for role, alarm, _ in tree.links:
-                if role is wanted and (other := by_alarm.get(alarm)):
-                    if role is Role.CAUSE:
+            for link in tree.links:
+                if link.role is wanted and (other := by_alarm.get(link.alarm)):
+                    if link.role is Role.CAUSE:
                         yield Edge(other.root, tree, Evidence("named", "the baseline names this run as its key task"))
                     else:
                         yield Edge(tree.root, other, Evidence("named", "the baseline reports this run"))
@@ -122,7 +131,7 @@ def _probable(trees: list[Summary]) -> Iterator[Edge]:
             for rule in rules.get(task.subject.casefold(), ()):
                 if (gap := _gap(rule.traits[Trait.STRONG_RULE], failed)) <= RULE_TO_FAILURE:
                     wording = "failed within {gap} of a strong rule on its table"
-                    yield Edge(rule.root, task, Evidence("probable", wording, {"gap": spell_period(gap)}))
+                    yield Edge(rule.root, task, Evidence("probable", wording, {"gap": spell_duration(gap)}))
 
 
 def _gap(times: list[int], time: int) -> int:
@@ -137,7 +146,7 @@ def _same_element(trees: list[Summary]) -> Iterator[Edge]:
         (tree for tree in trees if Trait.METRIC in tree.traits), key=lambda tree: (tree.opened, tree.root)
     ):
         if (leader := first.setdefault(tree.element_id, tree)) is not tree:
-            gap = {"gap": spell_period(tree.opened - leader.opened)}
+            gap = {"gap": spell_duration(tree.opened - leader.opened)}
             yield Edge(leader.root, tree, Evidence("same element", "opened {gap} later on the same element", gap))
 
 
@@ -150,8 +159,8 @@ def _in_bursts(trees: list[Summary], onsets: list[Onset]) -> Iterator[Edge]:
         )
         facts = {
             "count": f"{len(burst.roots):,}",
-            "span": spell_period(burst.end - burst.start),
-            "gap": spell_period(gap),
+            "span": spell_duration(burst.end - burst.start),
+            "gap": spell_duration(gap),
         }
         wording = "one of {count} task failures in {span}"
         if gap <= bursts.WINDOW:

@@ -7,13 +7,13 @@ from typing import Any
 
 from cassandra.query import BatchStatement, BatchType, BoundStatement
 
-from bridge.core.rows import Change
-from bridge.core.tables import Table, Values
+from bridge.core.tables import Change, Table, Values
 from bridge.store.cassandra import cql
 
 _ONE_PARTITION_BYTES = 100_000
 # Cassandra logs a warning for a batch of several partitions that is over 5 KiB, or has over ten.
-_MIXED_BYTES, _MIXED_PARTITIONS = 5_000, 10
+_MIXED_BYTES = 5_000
+_MIXED_PARTITIONS = 10
 # What Cassandra counts for a cell's stamp and expiry.
 _CELL_BYTES = 20
 _LAST_EXPIRY = 2**31 - 2 * 86_400
@@ -32,9 +32,12 @@ def requests_for(changes: Iterable[Change], prepared: Prepared, now: float) -> I
             continue
         if partitions == _MIXED_PARTITIONS or total + size > _MIXED_BYTES:
             yield as_one(mixed)
-            mixed, partitions, total = [], 0, 0
+            mixed = []
+            partitions = 0
+            total = 0
         mixed += statements
-        partitions, total = partitions + 1, total + size
+        partitions = partitions + 1
+        total = total + size
     if mixed:
         yield as_one(mixed)
 
@@ -46,7 +49,8 @@ def _by_partition(changes: Iterable[Change], prepared: Prepared, now: float) -> 
         partitions[change.row.key[: len(change.row.table.partition)]].append(change)
     records: dict[int, Sized] = {}
     for partition in partitions.values():
-        statements, size = [], 0
+        statements = []
+        size = 0
         for row, stamp, delete in partition:
             table = row.table
             if delete:
@@ -57,11 +61,13 @@ def _by_partition(changes: Iterable[Change], prepared: Prepared, now: float) -> 
                     records[id(row.record)] = _sized(cql.encoded(cql.RECORD_ENCODERS, row.record))
                 record, record_size = records[id(row.record)]
                 own, own_size = _sized(cql.encoded(cql.encoders(table), row.own))
-                values, row_size = [*own, *record, cql.int64(stamp), ttl(row.expires, now)], own_size + record_size
+                values = [*own, *record, cql.int64(stamp), ttl(row.expires, now)]
+                row_size = own_size + record_size
             statements.append(bound(prepared[table, delete], values))
             if (size := size + row_size) >= _ONE_PARTITION_BYTES:
                 yield statements, size
-                statements, size = [], 0
+                statements = []
+                size = 0
         if statements:
             yield statements, size
 

@@ -3,7 +3,7 @@
 Values are encoded here and not by the driver, so that a record is encoded once for all the rows that repeat it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from operator import call
@@ -17,7 +17,8 @@ Encoder = Callable[[Any], bytes]
 
 int32: Encoder = Struct(">i").pack
 int64: Encoder = Struct(">q").pack
-_EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)  # noqa: DTZ001 (the driver returns naive UTC)
+_EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (the driver returns naive UTC)
+_SECOND = timedelta(seconds=1)
 
 _PLAIN: dict[str, Encoder] = {
     "text": str.encode,
@@ -83,14 +84,16 @@ def _cql_type(kind: str) -> str:
     return f"frozen<{kind}>" if kind in TYPES or kind.startswith("list<") else kind
 
 
-def schema(keyspace: str) -> Iterator[str]:
+def schema(keyspace: str, existing: Mapping[str, set[str]]) -> Iterator[str]:
+    """The statements that add what the `existing` tables and columns lack."""
     for name, fields in TYPES.items():
         declared = ", ".join(f'"{field}" {kind}' for field, kind in fields.items())
         yield f'CREATE TYPE IF NOT EXISTS "{keyspace}".{name} ({declared})'
     for table in TABLES.values():
-        declared = ", ".join(f'"{name}" {_cql_type(kind)}' for name, kind in (table.columns | table.unset).items())
-        key = f"({quoted(table.partition)}), {quoted(table.clustering)}"
-        yield (
-            f'CREATE TABLE IF NOT EXISTS "{keyspace}".{table.name} ({declared}, PRIMARY KEY ({key}))'
-            f" WITH gc_grace_seconds = {DAY}"
-        )
+        name = f'"{keyspace}".{table.name}'
+        declared = ", ".join(f'"{column}" {_cql_type(kind)}' for column, kind in table.lacking(existing).items())
+        if table.name not in existing:
+            key = f"({quoted(table.partition)}), {quoted(table.clustering)}"
+            yield f"CREATE TABLE IF NOT EXISTS {name} ({declared}, PRIMARY KEY ({key})) WITH gc_grace_seconds = {DAY}"
+        elif declared:
+            yield f"ALTER TABLE {name} ADD ({declared})"

@@ -7,8 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from bridge.core.errors import Unavailable
-from bridge.core.rows import Change
-from bridge.core.tables import TABLES, Row, Table, Values
+from bridge.core.tables import Change, Row, Table, Values
 from bridge.store.base import Store, Stored
 from bridge.store.cassandra import cql
 from bridge.store.cassandra.batches import as_one, bound, requests_for, ttl
@@ -23,7 +22,9 @@ _ATTEMPTS = 3
 class CassandraStore(Store):
     def __init__(self, session: Session, keyspace: str, label: str, replicas: int | None) -> None:
         self.label = label
-        self._session, self._keyspace, self._replicas = session, keyspace, replicas
+        self._session = session
+        self._keyspace = keyspace
+        self._replicas = replicas
 
     @classmethod
     async def connect(cls, access: Access, keyspace: str, replicas: int | None = None) -> "CassandraStore":
@@ -32,7 +33,7 @@ class CassandraStore(Store):
         return cls(session, keyspace, f"cassandra://{access.label}/{keyspace}", replicas)
 
     async def create(self) -> None:
-        statements = list(cql.schema(self._keyspace))
+        statements = list(cql.schema(self._keyspace, await self.columns()))
         # Asking first spares a user who was given a keyspace from needing the right to create one.
         if not await self._schema_rows("keyspaces", "keyspace_name"):
             datacenter, nodes = self._session.local_nodes()
@@ -41,12 +42,15 @@ class CassandraStore(Store):
         for statement in statements:
             await self._session.execute(statement, timeout=60)
 
-    async def exists(self) -> bool:
-        return await self._schema_rows("tables", "table_name") >= TABLES.keys()
+    async def columns(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for row in await self._schema_rows("columns", "table_name, column_name"):
+            found.setdefault(row["table_name"], set()).add(row["column_name"])
+        return found
 
-    async def _schema_rows(self, table: str, column: str) -> set[str]:
-        query = f"SELECT {column} FROM system_schema.{table} WHERE keyspace_name = %s"
-        return {row[column] for row in (await self._session.execute(query, parameters=[self._keyspace])).current_rows}
+    async def _schema_rows(self, table: str, columns: str) -> list[Stored]:
+        query = f"SELECT {columns} FROM system_schema.{table} WHERE keyspace_name = %s"
+        return list((await self._session.execute(query, parameters=[self._keyspace])).current_rows)
 
     async def close(self) -> None:
         await self._session.close()
@@ -65,7 +69,8 @@ class CassandraStore(Store):
         limit: int | None = None,
         columns: Sequence[str] = (),
     ) -> list[Stored]:
-        where, values = [cql.equal(table.partition)], cql.encoded(cql.encoders(table, table.partition), partition)
+        where = [cql.equal(table.partition)]
+        values = cql.encoded(cql.encoders(table, table.partition), partition)
         for edge, sign in ((start, ">="), (stop, "<")):
             if edge:
                 where.append(f"({cql.quoted(table.clustering[: len(edge)])}) {sign} ({cql.marks(len(edge))})")
@@ -98,7 +103,8 @@ class CassandraStore(Store):
         names = columns or list(table.columns)
         decoders = [(name, decode) for name in names if (decode := cql.decoder(table.columns[name]))]
         prepared = await self._session.prepare(f"SELECT {cql.quoted(names)} FROM {self._name(table)} {clauses}")
-        statement, position = bound(prepared, values), None
+        statement = bound(prepared, values)
+        position = None
         statement.fetch_size = _PAGE_ROWS
         while True:
             result = await self._session.execute(statement, paging_state=position)
@@ -110,7 +116,8 @@ class CassandraStore(Store):
                 return
 
     async def insert_new(self, rows: Sequence[Row]) -> bool:
-        table, now = rows[0].table, time.time()
+        table = rows[0].table
+        now = time.time()
         prepared = await self._session.prepare(f"{self._insert(table)} IF NOT EXISTS USING TTL ?")
         encoding = cql.encoders(table)
         statements = [bound(prepared, [*cql.encoded(encoding, row.own), ttl(row.expires, now)]) for row in rows]

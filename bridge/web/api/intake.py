@@ -9,12 +9,14 @@ from fastapi import APIRouter, Request
 from fastapi.responses import JSONResponse
 
 from bridge.core.errors import BridgeError
+from bridge.ingest.intake import Batch
+from bridge.ingest.rejects import Reject, save_rejects
 from bridge.mapping.envelope import Unreadable, parse
 from bridge.mapping.files import Message
 from bridge.runtime.logs import log
 from bridge.web.auth.access import needs
 from bridge.web.auth.tokens import Role
-from bridge.web.service import Accepted, Service, Serving
+from bridge.web.service import Service, Serving
 
 router = APIRouter(prefix="/api/v1")
 
@@ -41,48 +43,51 @@ _BODIES = {
 @router.post("/alerts", dependencies=[needs(Role.INTAKE)], openapi_extra={"requestBody": {"content": _BODIES}})
 async def take_alerts(request: Request, service: Serving) -> JSONResponse:
     """Takes one alert or an array. 200: all are durable. 422: so are all but those listed, kept as rejects."""
-    intake, now = service.intake, service.bridge.now()
+    now = service.db.now()
     contents = await _contents(request)
     if len(contents) > MAX_ALERTS:
         return JSONResponse({"detail": f"The array holds over {MAX_ALERTS} alerts"}, 413)
-    accepted: Accepted = []
+    batch = Batch()
     rejected = []
     for position, content in enumerate(contents):
-        try:
-            accepted.append(intake.accept(Message(content, f"http {service.views.time(now)} #{position}", now)))
-        except Unreadable as cause:
-            rejected.append({"position": position, "cause": str(cause)})
-    rejects, unkept = intake.hand_over_rejects(), len(contents)
+        taken = service.intake.take(Message(content, f"http {service.forms.time(now)} #{position}", now))
+        batch.add(taken)
+        if isinstance(taken, Reject):
+            rejected.append({"position": position, "cause": taken.cause})
+    unkept = len(contents)
     try:
         with service.metrics.write_seconds.time():
-            await _keep(service, accepted)
-        if rejects:
-            unkept = len(rejects)
-            await service.bridge.store.write(rejects)
+            await _keep_alerts(service, batch)
+        unkept = len(batch.rejects)
+        await save_rejects(service.db.store, batch.rejects)
     except BridgeError as error:
         service.metrics.refused.inc(unkept)
         log.error("refused", alerts=unkept, cause=str(error))
         raise
-    detail = {"detail": f"Rejected: {rejected[0]['cause']}"} if rejected else {}
-    return JSONResponse({"accepted": len(accepted), "rejected": rejected} | detail, 422 if rejected else 200)
+    answer = {"accepted": len(batch.accepted), "rejected": rejected}
+    if rejected:
+        return JSONResponse(answer | {"detail": f"Rejected: {batch.rejects[0].cause}"}, 422)
+    return JSONResponse(answer)
 
 
-async def _keep(service: Service, accepted: Accepted) -> None:
+async def _keep_alerts(service: Service, batch: Batch) -> None:
     """Dataphin may never send an alert again, so one that Kafka cannot take goes straight to the store."""
     if service.publish and time.monotonic() > service.kafka_rests_until:
         try:
-            return await asyncio.wait_for(service.publish(accepted), _KAFKA_WITHIN)
+            await asyncio.wait_for(service.publish(batch.accepted), _KAFKA_WITHIN)
+            return
         except (BridgeError, TimeoutError) as error:
             service.kafka_rests_until = time.monotonic() + _KAFKA_REST
             log.warning("alerts go straight to the store", cause=str(error) or "Kafka is not answering")
         except Unreadable:
             pass  # It grew past the limit when it was stamped, so the worker would reject it.
-    return await service.bridge.apply_alerts([each for _, observations in accepted for each in observations])
+    await service.intake.engine.apply_alerts(batch.observations)
 
 
 async def _contents(request: Request) -> list[bytes]:
     """Each message in the body, as JSON. What cannot be taken apart is one message, and will be a reject."""
-    body, kind = await request.body(), request.headers.get("content-type", "").lower()
+    body = await request.body()
+    kind = request.headers.get("content-type", "").lower()
     if kind.startswith("multipart/form-data"):
         async with request.form(max_files=0) as form:
             return [_as_json(dict(form))]

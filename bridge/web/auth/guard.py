@@ -30,7 +30,9 @@ def is_loopback(host: str) -> bool:
 
 class Guard:
     def __init__(self, app: ASGIApp, *, has_tokens: bool, on_intake_answer: Callable[[int], None]) -> None:
-        self._app, self._has_tokens, self._on_intake_answer = app, has_tokens, on_intake_answer
+        self._app = app
+        self._has_tokens = has_tokens
+        self._on_intake_answer = on_intake_answer
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -58,7 +60,8 @@ class Guard:
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)
-        host, origin = headers.get("host", ""), headers.get("origin")
+        host = headers.get("host", "")
+        origin = headers.get("origin")
         # With no token, a page elsewhere could reach this server through the user's browser, under a name of its own.
         if not self._has_tokens and not ((name := _HOST.fullmatch(host)) and is_loopback(name[1])):
             return JSONResponse({"detail": "With no tokens, the Host must be localhost or a loopback address"}, 403)

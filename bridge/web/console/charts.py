@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 from unicodedata import east_asian_width
 
 from bridge.core.correlation.incidents import Edge, Incident
 from bridge.core.model import ALARM_SEVERITIES
 from bridge.core.summary import Summary
-from bridge.engine.engine import Bridge
 from bridge.query.summaries import trees_between
-from bridge.query.trend import Trend, share
+from bridge.query.trend import Trend, TrendPoint, share
+from bridge.store.database import Database
 
 STEPS = 288
 
 
-async def count_bands(bridge: Bridge, start: int, end: int) -> tuple[dict[str, str], int]:
+async def count_bands(db: Database, start: int, end: int) -> tuple[dict[str, str], int]:
     """A stacked polygon for each severity, STEPS wide and 100 high, and the count at its top.
 
     An alarm counts in every step during which it was open at all, so that a short one is not lost between two.
@@ -24,12 +25,14 @@ async def count_bands(bridge: Bridge, start: int, end: int) -> tuple[dict[str, s
     def step(time: int) -> int:
         return min(STEPS, max(0, (time - start) * STEPS // (end - start)))
 
-    async for tree in trees_between(bridge, start, end):
-        edges = [*(step(phase[0]) for phase in tree.phases), min(STEPS, step(tree.ended or end) + 1)]
-        for (_, severity, _, masked, _), first, after in zip(tree.phases, edges, edges[1:], strict=False):
-            changes["Masked" if masked else severity.label][first] += 1
-            changes["Masked" if masked else severity.label][after] -= 1
-    tops, below = {}, [0] * STEPS
+    async for tree in trees_between(db, start, end):
+        edges = [*(step(phase.time) for phase in tree.phases), min(STEPS, step(tree.ended or end) + 1)]
+        for phase, first, after in zip(tree.phases, edges, edges[1:], strict=False):
+            band = changes["Masked" if phase.masked else phase.severity.label]
+            band[first] += 1
+            band[after] -= 1
+    tops = {}
+    below = [0] * STEPS
     for name, change in changes.items():
         tops[name] = below = [under + count for under, count in zip(below, accumulate(change), strict=False)]
     peak = max(below)
@@ -41,12 +44,18 @@ async def count_bands(bridge: Bridge, start: int, end: int) -> tuple[dict[str, s
     return {name: outline(counts) for name, counts in reversed(tops.items())}, peak
 
 
+class Dot(NamedTuple):
+    x: float
+    y: float
+    point: TrendPoint
+
+
 @dataclass
 class Plot:
-    """Positions are percentages of the picture."""
+    """Positions are percentages of the picture. `thresholds` has the height of each."""
 
-    runs: list[list[tuple[float, float, int, str]]]
-    thresholds: list[tuple[float, float]]
+    dots: list[Dot]
+    thresholds: dict[float, float]
     low: float
     high: float
 
@@ -54,22 +63,18 @@ class Plot:
 def plot(trend: Trend, most: int = 500) -> Plot | None:
     if not (points := trend.points[-most:]):
         return None
-    first, last = points[0]["t"], points[-1]["t"]
-    values = [*(point["v"] for point in points), *trend.thresholds]
-    low, high = min(values), max(values)
+    values = [*(point.value for point in points), *trend.thresholds]
+    low = min(values)
+    high = max(values)
+
+    def across(time: int) -> float:
+        return round(2 + 96 * share(time, points[0].time, points[-1].time), 2)
 
     def height(value: float) -> float:
         return round(90 - 78 * share(value, low, high), 2)
 
-    runs = [
-        [
-            (round(2 + 96 * share(p["t"], first, last), 2), height(p["v"]), p["t"], p["vd"])
-            for p in run
-            if p["t"] >= first
-        ]
-        for run in trend.runs
-    ]
-    return Plot([run for run in runs if run], [(height(limit), limit) for limit in trend.thresholds], low, high)
+    dots = [Dot(across(point.time), height(point.value), point) for point in points]
+    return Plot(dots, {limit: height(limit) for limit in trend.thresholds}, low, high)
 
 
 @dataclass

@@ -12,10 +12,9 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from bridge.core.durations import spell_period
+from bridge.core.durations import spell_duration
 from bridge.core.ids import digest
 from bridge.core.model import ALARM_SEVERITIES, Severity
-from bridge.core.tree import RecordType
 from bridge.web.auth.access import signed_in
 from bridge.web.auth.tokens import Role, Token
 from bridge.web.console import charts
@@ -29,8 +28,8 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"Severity": Severity, "RecordType": RecordType, "SEVERITIES": ALARM_SEVERITIES, "charts": charts}
-_templates.filters["period"] = spell_period
+_templates.globals |= {"Severity": Severity, "SEVERITIES": ALARM_SEVERITIES, "charts": charts}
+_templates.filters["period"] = spell_duration
 
 
 @dataclass
@@ -61,7 +60,7 @@ class Page:
 
     @property
     def stale(self) -> bool:
-        return self.service.board.freshness.stale(self.service.bridge.now())
+        return self.service.board.stale
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -73,7 +72,7 @@ class Page:
         return text.format_map(facts) if facts else text
 
     def time(self, seconds: int | None, layout: str = "%m-%d %H:%M:%S") -> str:
-        return datetime.fromtimestamp(seconds, self.service.views.zone).strftime(layout) if seconds else ""
+        return datetime.fromtimestamp(seconds, self.service.db.zone).strftime(layout) if seconds else ""
 
     def url(self, path: str | None = None, *, only: tuple[str, ...] | None = None, **changes: object) -> str:
         """This page's address with some parameters changed or, for None, removed. Paging starts again."""

@@ -25,7 +25,8 @@ async def form(request: Request, service: Serving) -> Response:
 
 @router.post("/sign-in")
 async def sign_in(request: Request, service: Serving, token: Annotated[str, Form()] = "") -> Response:
-    page, found = Page(request, service), find_token(service.tokens, token.strip())
+    page = Page(request, service)
+    found = find_token(service.tokens, token.strip())
     if found is None or not found.may(Role.READ):
         return page.respond("Sign in", page.render("sign_in.html", refused=True), 401, live=False)
     wanted = request.query_params.get("next", "")

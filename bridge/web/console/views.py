@@ -1,5 +1,6 @@
 """The console's views. Each has an address that holds all of its filters."""
 
+import math
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
@@ -13,12 +14,14 @@ from bridge.core.correlation.incidents import Incident
 from bridge.core.durations import DAY, HOUR, MINUTE
 from bridge.core.errors import BridgeError, UsageError
 from bridge.core.summary import Summary
-from bridge.query.alarm import read_detail
-from bridge.query.filters import Filters, Text
-from bridge.query.history import HistoryQuery, history_page
-from bridge.query.incidents import touching
-from bridge.query.report import ReportQuery, read_report
-from bridge.query.trend import read_trend
+from bridge.query.active import ask_active
+from bridge.query.alarm import AlarmRequest, ask_alarm
+from bridge.query.filters import Filters
+from bridge.query.history import HistoryRequest, ask_history
+from bridge.query.incidents import ask_incidents
+from bridge.query.listing import ListingRequest
+from bridge.query.report import ReportRequest, ask_report
+from bridge.query.trend import TrendRequest, ask_trend
 from bridge.web.console import charts
 from bridge.web.console.page import Page
 from bridge.web.service import Serving, status_of
@@ -39,7 +42,7 @@ _ALARM_ORDERS: dict[str, Callable[[Summary], Any]] = {
     "time": lambda tree: -tree.changed,
     "root_time": lambda tree: -tree.opened,
     "count": lambda tree: -(tree.count or 0),
-    "services": lambda tree: [name for _, name in tree.services],
+    "services": lambda tree: [service.name for service in tree.services],
     "rca": lambda tree: -tree.rca_level,
     "type": lambda tree: tree.change or 0,
     "owner": lambda tree: (tree.owner is None, tree.owner),
@@ -51,8 +54,9 @@ _INCIDENT_ORDERS: dict[str, Callable[[Incident], Any]] = {
 }
 
 
-class Listing(Filters):
-    at: Text | None = None
+class ListView(ListingRequest):
+    """The console sorts the whole answer, and turns its pages by number."""
+
     sort: str = "severity"
     page: int = Field(1, ge=1)
 
@@ -92,15 +96,17 @@ def _query(page: Page, model: type[Query], **fixed: Any) -> Query:
 
 
 def _listing(
-    page: Page, query: Listing, trees: list[Summary], found: Sequence[Any], orders: dict[str, Any], size: int
+    page: Page, query: ListView, trees: list[Summary], found: Sequence[Any], orders: dict[str, Any], size: int
 ) -> dict[str, Any]:
     """What the list views share: a page of `found`, the severity counts among `trees`, and the time slider."""
     if query.sort != "severity":
         if query.sort.removeprefix("-") not in orders:
             raise UsageError(f"sort: expected one of {', '.join(orders)}")
         found = sorted(found, key=orders[query.sort.removeprefix("-")], reverse=query.sort.startswith("-"))
-    bridge, pages = page.service.bridge, max(1, -(-len(found) // size))
-    number, at, now = min(query.page, pages), bridge.moment(query.at), bridge.now() // MINUTE * MINUTE
+    pages = max(1, math.ceil(len(found) / size))
+    number = min(query.page, pages)
+    at = page.service.board.moment(query.at)
+    now = page.service.db.now() // MINUTE * MINUTE
     return {
         "query": query,
         "items": found[(number - 1) * size : number * size],
@@ -116,24 +122,24 @@ def _listing(
 
 @_view("/", "Incidents")
 async def incidents(page: Page) -> Markup:
-    board, query = page.service.board, _query(page, Listing)
-    at = board.bridge.moment(query.at)
-    found = touching(query, await board.incidents(at))
-    unmasked = [tree for tree in await board.trees(at) if not tree.masked]
-    return page.render("incidents.html", **_listing(page, query, unmasked, found, _INCIDENT_ORDERS, _INCIDENTS))
+    board = page.service.board
+    query = _query(page, ListView, limit=None, cursor=None)
+    found = await ask_incidents(board, query)
+    unmasked = [tree for tree in await board.trees(found.at) if not tree.masked]
+    return page.render("incidents.html", **_listing(page, query, unmasked, found.items, _INCIDENT_ORDERS, _INCIDENTS))
 
 
 async def _alarms(page: Page, *, masked: bool) -> Markup:
-    board, query = page.service.board, _query(page, Listing, masked=None)
-    trees = [tree for tree in await board.trees(board.bridge.moment(query.at)) if tree.masked == masked]
-    return page.render(
-        "alarms.html", masked=masked, **_listing(page, query, trees, query.select(trees), _ALARM_ORDERS, _ROWS)
-    )
+    board = page.service.board
+    query = _query(page, ListView, masked=None, limit=None, cursor=None)
+    found = await ask_active(board, query.model_copy(update={"masked": masked}))
+    trees = [tree for tree in await board.trees(found.at) if tree.masked == masked]
+    return page.render("alarms.html", masked=masked, **_listing(page, query, trees, found.items, _ALARM_ORDERS, _ROWS))
 
 
 async def _records(page: Page, *, events: bool) -> Markup:
-    query = _query(page, HistoryQuery, events=events)
-    return page.render("records.html", query=query, found=await history_page(page.service.bridge, query, _ROWS))
+    query = _query(page, HistoryRequest, events=events, limit=_ROWS)
+    return page.render("records.html", query=query, found=await ask_history(page.service.board, query))
 
 
 _view("/active", "Active")(lambda page: _alarms(page, masked=False))
@@ -144,25 +150,27 @@ _view("/history", "History")(lambda page: _records(page, events=False))
 
 @_view("/report", "Report", costly=True)
 async def report(page: Page) -> Markup:
-    query = _query(page, ReportQuery)
-    return page.render("report.html", query=query, report=await read_report(page.service.bridge, query))
+    query = _query(page, ReportRequest)
+    return page.render("report.html", query=query, report=await ask_report(page.service.board, query))
 
 
 @_view("/alarms/{root}", "Alarm")
 async def alarm(page: Page) -> Markup:
-    bridge = page.service.bridge
-    detail = await read_detail(bridge, page.request.path_params["root"], page.service.board.incidents)
-    return page.render("alarm.html", detail=detail, plot=charts.plot(await read_trend(bridge, detail.chain)))
+    root = page.request.path_params["root"]
+    detail = await ask_alarm(page.service.board, AlarmRequest(root=root))
+    trend = await ask_trend(page.service.board, TrendRequest(root=root))
+    return page.render("alarm.html", detail=detail, plot=charts.plot(trend))
 
 
 @router.get("/chart.svg")
 async def chart(request: Request, service: Serving, end: int) -> Response:
     """The day before `end`. It is a picture of its own, so that the list never waits for a day of closed trees."""
-    page, end = Page(request, service), min(max(end, DAY), service.bridge.now())
+    page = Page(request, service)
+    end = min(max(end, DAY), service.db.now())
     if not page.may_read:
         return Response(status_code=401)
     bands, peak = await service.board.shared(
-        ("chart", end), lambda: charts.count_bands(service.bridge, end - DAY, end), costly=True
+        ("chart", end), lambda: charts.count_bands(service.db, end - DAY, end), costly=True
     )
     picture = page.render("chart.svg", bands=bands, peak=peak)
     return Response(picture, media_type="image/svg+xml", headers={"Cache-Control": "private, max-age=60"})

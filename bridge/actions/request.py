@@ -1,0 +1,46 @@
+"""What an operator asks for."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from bridge.core.durations import parse_duration
+from bridge.core.errors import UsageError
+from bridge.core.model import Kind
+from bridge.core.text import VALUE_LENGTH
+from bridge.core.tree import MAX_AGE, SYSTEM
+from bridge.query.filters import Filters, Text
+
+
+class ActionRequest(BaseModel):
+    """Which alarms to act on: roots, or an incident, or a filter."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    roots: list[Text] = Field([], max_length=1_000)
+    incident: Text | None = None
+    filter: Filters = Filters()
+    user: Text | None = Field(None, description="Who acts. A token's name takes its place.")
+    text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=VALUE_LENGTH)] = ""
+    period: str | None = Field(None, description="For `mask`: how long, such as 2h.")
+    dry_run: bool = False
+
+    def check(self, kind: Kind, user: str) -> None:
+        if [bool(self.roots), bool(self.incident), self.filter.any_given].count(True) != 1:
+            raise UsageError("Say which alarms, in one way: by root, by incident or by filter")
+        if user.casefold() in (SYSTEM.casefold(), "none"):
+            raise UsageError(f"{user} stands for nobody, and cannot be a user's name")
+        if kind is Kind.COMMENT and not self.text:
+            raise UsageError("A comment needs text")
+        if (seconds := self.seconds()) is None:
+            return
+        if kind is not Kind.MASK:
+            raise UsageError("Only a mask has a period")
+        if not 0 < seconds <= MAX_AGE:
+            raise UsageError("A mask lasts between 1s and 30d")
+
+    def seconds(self) -> int | None:
+        try:
+            return None if self.period is None else parse_duration(self.period)
+        except ValueError as error:
+            raise UsageError(str(error)) from None

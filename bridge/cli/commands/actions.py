@@ -1,0 +1,86 @@
+"""The operators' commands."""
+
+import getpass
+from typing import Annotated, NamedTuple
+
+import typer
+
+from bridge.actions.act import ActionResult, act
+from bridge.actions.request import ActionRequest
+from bridge.cli import wiring
+from bridge.cli.options import FAILED, AsJson, Command, validated
+from bridge.cli.output.terminal import complain, print_json, remark, say
+from bridge.cli.settings import Settings
+from bridge.core.model import Kind
+from bridge.engine.engine import Engine
+from bridge.query.filters import Filters
+
+
+class _Words(NamedTuple):
+    help: str
+    done: str
+
+
+_WORDS = {
+    Kind.ACK: _Words("Take ownership of alarms.", done="Acknowledged"),
+    Kind.RELEASE: _Words("Give up ownership of alarms, whoever has it.", done="Released"),
+    Kind.COMMENT: _Words("Add --text to alarms.", done="Commented on"),
+    Kind.MASK: _Words("Mask alarms until they clear, or --for a period.", done="Masked"),
+    Kind.UNMASK: _Words("End the mask on alarms.", done="Unmasked"),
+    Kind.CLEAR: _Words("Clear alarms by hand.", done="Cleared"),
+}
+
+
+def _print_result(kind: Kind, result: ActionResult) -> None:
+    alarm = f"{result.root} {result.element or ''}".strip()
+    match result.outcome:
+        case "done":
+            say(f"{_WORDS[kind].done} {alarm}")
+        case "would be done":
+            say(f"Would {kind} {alarm}")
+        case "unchanged":
+            say(f"Unchanged: {alarm}: {result.cause}")
+        case "refused":
+            complain(f"Refused: {alarm}: {result.cause}")
+
+
+def _command(kind: Kind) -> Command:
+    async def command(
+        settings: Settings,
+        filters: Filters,
+        roots: Annotated[
+            list[str] | None, typer.Argument(metavar="[ROOT]...", help="Or give filters, or --incident.")
+        ] = None,
+        incident: Annotated[
+            str | None, typer.Option(metavar="ID", help="A whole incident: its cause's root, or its burst id.")
+        ] = None,
+        user: Annotated[
+            str | None, typer.Option(envvar="BRIDGE_USER", help="Who acts. Default: your login name.")
+        ] = None,
+        text: Annotated[str, typer.Option(help="A comment.")] = "",
+        period: Annotated[
+            str | None, typer.Option("--for", hidden=kind is not Kind.MASK, help="How long, such as 2h.")
+        ] = None,
+        dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and do nothing.")] = False,
+        as_json: AsJson = False,
+    ) -> int:
+        given = {"roots": roots, "incident": incident, "filter": filters, "user": user, "text": text, "period": period}
+        request = validated(ActionRequest, given | {"dry_run": dry_run})
+        async with wiring.open_db(settings) as db:
+            results = await act(Engine(db), kind, request, request.user or getpass.getuser())
+        if as_json:
+            print_json(results)
+        else:
+            for result in results:
+                _print_result(kind, result)
+        if not results:
+            remark("No open alarm matches the filters.", "yellow")
+        elif kind is Kind.MASK and not roots:
+            remark("The mask covers only the alarms that are open now. Others that match later will not be masked.")
+        return FAILED if any(result.outcome == "refused" for result in results) else 0
+
+    command.__doc__ = _WORDS[kind].help
+    return command
+
+
+ack, release, comment, mask, unmask, clear = map(_command, _WORDS)

@@ -1,0 +1,91 @@
+"""The `demo` command."""
+
+import asyncio
+import getpass
+import shlex
+import shutil
+import sys
+import tempfile
+import time
+import webbrowser
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import orjson
+import typer
+
+from bridge.cli import mappers, wiring
+from bridge.cli.commands.serve import Port
+from bridge.cli.inputs import RejectNotices
+from bridge.cli.output.alarms import print_alarms
+from bridge.cli.output.terminal import print_json, say
+from bridge.cli.output.times import Times
+from bridge.cli.settings import Settings
+from bridge.engine.sweep import sweep
+from bridge.ingest.intake import Intake
+from bridge.mapping.files import Message
+from bridge.query.reader import Reader
+from bridge.runtime.jobs import Job
+from bridge.samples.alerts import Json
+from bridge.samples.demo import demo_night, demo_sequel
+
+_ARRIVES_EVERY = 8
+
+
+async def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Open the console, with alerts still arriving.")] = False,
+    port: Port = 8080,
+    alerts: Annotated[bool, typer.Option("--alerts", help="Only print the night's alerts, as JSON Lines.")] = False,
+) -> None:
+    """Run a synthetic night through a throwaway store and show the result."""
+    night = demo_night(int(time.time()))
+    if alerts:
+        for alert in night:
+            print_json(alert)
+        return
+    folder = tempfile.mkdtemp(prefix="alarm-demo-")
+    # Built without the environment, so that the demo can never reach a real store.
+    settings = Settings.model_construct(store=f"sqlite:///{Path(folder, 'alarms.db')}")
+    async with wiring.open_db(settings, create_embedded=True) as db:
+        intake = await mappers.intake_for(db, settings, "demo", RejectNotices())
+        await _feed(intake, night)
+        await sweep(intake.engine, db.now())
+        if serve:
+            try:
+                await _serve(intake, port)
+            finally:
+                shutil.rmtree(folder)
+            return
+        trees = await Reader(db).trees()
+        say(f"A synthetic night: {len(night)} alerts from Dataphin leave {len(trees)} alarms open.", "bold")
+        say("")
+        print_alarms(trees, Times(db.zone))
+    program = "alarm-bridge" if shutil.which("alarm-bridge") else shlex.quote(sys.argv[0])
+    root = trees[0].root
+    say("")
+    say("Try these on the same store:", "bold")
+    say(f"  export BRIDGE_STORE={shlex.quote(settings.store)}")
+    for command in ("incidents", f"show {root}", f"ack {root}", "active --at 2h", "report --since 12h", "serve"):
+        say(f"  {program} {command}")
+
+
+async def _feed(intake: Intake, alerts: list[Json]) -> None:
+    await intake.store(intake.take_all(Message(orjson.dumps(alert), "demo") for alert in alerts))
+
+
+async def _serve(intake: Intake, port: int) -> None:
+    from bridge.web import server
+    from bridge.web.service import Service
+
+    steps = count()
+
+    async def send_next() -> None:
+        await _feed(intake, demo_sequel(intake.db.now(), next(steps)))
+
+    with server.listen("127.0.0.1", port) as listener:
+        url = server.url_of(listener)
+        say(f"A synthetic night is at {url} until you press Ctrl-C.", "bold")
+        if sys.stdout.isatty():
+            asyncio.get_running_loop().run_in_executor(None, webbrowser.open, url)
+        await server.serve(Service(intake, getpass.getuser()), listener, Job("demo", send_next, _ARRIVES_EVERY))

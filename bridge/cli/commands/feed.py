@@ -1,0 +1,94 @@
+"""Commands that take alerts in: `ingest`, `publish`, `worker`."""
+
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from bridge.cli import mappers, wiring
+from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in, report_tally
+from bridge.cli.options import SOME_REJECTED, AsJson
+from bridge.cli.output.terminal import print_json, progress, say
+from bridge.cli.settings import Settings
+from bridge.engine.sweep import sweep_unless_worker
+from bridge.ingest.load import start_load
+from bridge.mapping.envelope import Unreadable
+from bridge.runtime.logs import log
+from bridge.upkeep.backup.lines import EXPORT_LINE
+from bridge.upkeep.backup.restore import Restore
+
+
+async def ingest(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
+    """Apply alerts, or an export, from files. Creates an embedded store if there is none."""
+    check_readable(files)
+    async with wiring.open_db(settings, create_embedded=True) as db:
+        intake = await mappers.intake_for(db, settings, "ingest", RejectNotices(), received_at=received_at)
+        with start_load(intake) as load, progress() as report:
+            restore = Restore(load, settings.fixed())
+            for message in messages_in(files, report):
+                await (restore if EXPORT_LINE.match(message.content) else load).add(message)
+            restore.check_whole()
+            await load.finish(report)
+            await load.retrying(lambda: sweep_unless_worker(intake.engine))
+    return report_tally(intake.tally, as_json)
+
+
+async def publish(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
+    """Send alerts to the topic, without their recipients' details."""
+    from bridge.stream.producer import open_producer, outgoing
+
+    check_readable(files)
+    kafka = wiring.kafka_of(settings, "publish")
+    rejected = RejectNotices()
+    parser = mappers.parser_of(await mappers.publishers_mapper(settings), received_at)
+    batch = []
+    size = 0
+    sent = 0
+    async with open_producer(kafka) as producer:
+        with progress() as report:
+            for message in messages_in(files, report):
+                try:
+                    batch.append(outgoing(parser.parse(message)))
+                except Unreadable as cause:
+                    rejected(message.origin, str(cause))
+                    continue
+                sent += 1
+                size += len(message.content)
+                if size > 2_000_000:
+                    await producer.send(batch)
+                    batch = []
+                    size = 0
+            await producer.send(batch)
+    if as_json:
+        print_json({"sent": sent, "rejected": rejected.count})
+    else:
+        say(f"Sent {sent:,} to {kafka.topic}; {rejected.count:,} rejected and not sent.")
+    return SOME_REJECTED if rejected.count else 0
+
+
+async def worker(
+    settings: Settings,
+    session_timeout: Annotated[
+        int,
+        typer.Option(min=1, max=30, envvar="BRIDGE_SESSION_TIMEOUT", help="Seconds until a dead worker is replaced."),
+    ] = 20,
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(min=1, max=65_535, envvar="BRIDGE_METRICS_PORT", help="Serve /metrics, /healthz and /readyz."),
+    ] = None,
+    metrics_host: Annotated[str, typer.Option(envvar="BRIDGE_METRICS_HOST", help="Where to serve them.")] = "127.0.0.1",
+) -> None:
+    """Read the topic and keep the store up to date, until stopped."""
+    from bridge.stream.probes import probes
+    from bridge.stream.worker import Worker
+
+    kafka = wiring.both_servers(settings, "worker")
+    async with wiring.open_db(settings) as db:
+        intake = await mappers.intake_for(db, settings, "worker", log_reject)
+        running = Worker(intake, kafka, wiring.group_of(settings, db), session_timeout)
+        with probes(running, metrics_host, metrics_port) if metrics_port else nullcontext():
+            await running.run()
+
+
+def log_reject(origin: str, cause: str) -> None:
+    log.warning("rejected", origin=origin, cause=cause)

@@ -1,0 +1,78 @@
+"""Commands for looking after a store: `status`, `sweep` and `verify`."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from bridge.cli import wiring
+from bridge.cli.options import FAILED, AsJson
+from bridge.cli.output.status import print_status
+from bridge.cli.output.terminal import complain, print_json, progress, say
+from bridge.cli.output.times import Times
+from bridge.cli.settings import Settings
+from bridge.core.errors import BridgeError, UsageError
+from bridge.engine.engine import Engine
+from bridge.engine.sweep import sweep_unless_worker
+from bridge.query.json_forms import JsonForms
+from bridge.upkeep.status import ask_status
+from bridge.upkeep.verify.verifier import Verifier
+
+MEND_JOURNAL = (
+    "Run `alarm-bridge backfill`, or `ingest` the alerts or an earlier export, to bring back what is missing."
+    " If it is gone for good, `verify --repair --accept-loss` makes the rows agree with what is left."
+)
+
+
+async def status(settings: Settings, as_json: AsJson = False) -> int:
+    """Say how fresh the store is and what needs mending. Exits 1 if it is stale, or Kafka or a job is failing."""
+    async with wiring.open_db(settings) as db:
+        found = await ask_status(db, wiring.lag_reader(settings, db))
+    if as_json:
+        print_json(found.json(JsonForms(db.zone)))
+    else:
+        print_status(found, Times(db.zone))
+    return FAILED if found.stale or found.kafka_error or found.failing_jobs else 0
+
+
+async def sweep(settings: Settings) -> None:
+    """End the alarms and masks that are due, as `serve` and `worker` do every 10 seconds."""
+    async with wiring.open_db(settings) as db:
+        if not await sweep_unless_worker(Engine(db)):
+            raise BridgeError("A worker keeps this store, and only it knows what is still waiting in Kafka")
+    say("Swept to now.")
+
+
+async def verify(
+    settings: Settings,
+    repair: Annotated[bool, typer.Option("--repair", help="Mend what is wrong. Safe beside running workers.")] = False,
+    accept_loss: Annotated[
+        bool, typer.Option("--accept-loss", help="With --repair: take a damaged journal as it is.")
+    ] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Refold the journal, and report each row that is missing, different or left over."""
+    if accept_loss and not repair:
+        raise UsageError("--accept-loss needs --repair")
+    faults = []
+    counts: Counter[str] = Counter()
+    async with wiring.open_db(settings) as db:
+        verifier = Verifier(Engine(db), repair=repair, accept_loss=accept_loss)
+        with progress() as report:
+            async for fault in verifier.faults(report):
+                counts[fault.problem] += 1
+                if as_json:
+                    faults.append(fault)
+                else:
+                    say(f"{fault.problem}: {fault.table} ({fault.key})")
+    damaged = counts["damaged"]
+    mendable = counts.total() - damaged
+    if as_json:
+        print_json({"alarms": verifier.alarms, "rows": verifier.rows, "faults": faults, "repaired": repair})
+    else:
+        say(f"Checked {verifier.rows:,} rows of {verifier.alarms:,} alarms: {counts.total():,} faults.")
+        if mendable:
+            say(f"{mendable:,} were mended." if repair else f"`alarm-bridge verify --repair` mends {mendable:,}.")
+    if damaged:
+        complain(f"Alarms with a damaged journal, whose rows were left alone: {damaged:,}. {MEND_JOURNAL}")
+    return FAILED if damaged or (mendable and not repair) else 0

@@ -1,0 +1,152 @@
+"""Alarms, incidents and records."""
+
+from rich.text import Text
+from rich.tree import Tree as Outline
+
+from bridge.cli.output.terminal import badge, cell, console, print_facts, print_table, say
+from bridge.cli.output.times import Times
+from bridge.core.correlation.incidents import Incident
+from bridge.core.model import Observation
+from bridge.core.summary import Summary
+from bridge.query.alarm import AlarmDetail
+from bridge.query.records import StoredRecord
+
+_ALERTS_SHOWN = 20
+_EFFECTS_SHOWN = 20
+
+
+def what(alarm: Summary | StoredRecord) -> Text:
+    """The parameter, and which run or row."""
+    return cell(alarm.parameter) + cell(f" {alarm.index}" if alarm.index else "", "dim")
+
+
+def headline(alarm: Summary | StoredRecord) -> Text:
+    parts = [badge(alarm.severity, alarm.masked), cell(alarm.element, "bold"), what(alarm)]
+    return Text(" ").join(parts) + cell(f": {alarm.value}")
+
+
+def byline(tree: Summary, times: Times) -> Text:
+    count = f", {tree.count} times" if (tree.count or 0) > 1 else ""
+    owner = f", owned by {tree.owner}" if tree.owner else ""
+    return cell(f"{tree.root}  since {times.full(tree.opened)}{count}{owner}", "dim")
+
+
+def print_alarms(trees: list[Summary], times: Times) -> None:
+    if console().width < 120:
+        for tree in trees:
+            console().print(headline(tree))
+            console().print(Text("    ") + byline(tree, times), soft_wrap=True)
+        return
+    print_table(
+        ["Severity", "Element", "Parameter", "Value", "Count", times.heading("Since"), "Owner", "Root"],
+        (
+            [
+                badge(tree.severity, tree.masked),
+                tree.element,
+                what(tree),
+                tree.value,
+                tree.count,
+                times.short(tree.opened),
+                tree.owner,
+                cell(tree.root, "dim"),
+            ]
+            for tree in trees
+        ),
+        whole=["Severity", "Count", "Root"],
+    )
+
+
+def print_incident(incident: Incident, times: Times, *, whole: bool = False) -> None:
+    if cause := incident.cause:
+        label = Text("\n").join([headline(cause), byline(cause, times)])
+    else:
+        label = badge(incident.worst.severity) + cell(f" A burst of failures, cause unknown  {incident.id}", "bold")
+    top = Outline(label, guide_style="dim")
+    nodes = {incident.id: top}
+    shown = incident.edges if whole else incident.edges[:_EFFECTS_SHOWN]
+    for edge in shown:
+        evidence = cell(f"{edge.evidence.kind}: {edge.evidence.text}", "italic")
+        label = Text("\n").join([headline(edge.effect), evidence, byline(edge.effect, times)])
+        nodes[edge.effect.root] = nodes[edge.cause].add(label)
+    if more := len(incident.edges) - len(shown):
+        top.add(cell(f"and {more:,} more: `incidents --all` shows them", "dim"))
+    console().print(top)
+
+
+def print_records(records: list[StoredRecord], times: Times) -> None:
+    if console().width < 160:
+        for record in records:
+            console().print(headline(record))
+            said = f": {record.comment}" if record.comment else ""
+            say(f"    {record.root}  {times.full(record.time)}  {record.type.label}, {record.user}{said}", "dim")
+        return
+    print_table(
+        [times.heading("Time"), "Severity", "Record", "Element", "Parameter", "Value", "User", "Comment", "Root"],
+        (
+            [
+                times.short(record.time, "%Y-%m-%d %H:%M:%S"),
+                badge(record.severity),
+                record.type.label,
+                record.element,
+                what(record),
+                record.value,
+                record.user,
+                record.comment,
+                cell(record.root, "dim"),
+            ]
+            for record in records
+        ),
+        whole=["Severity", "Root"],
+    )
+
+
+def print_detail(detail: AlarmDetail, times: Times) -> None:
+    newest = detail.records[-1]
+    console().print(headline(detail.tree or newest))
+    if tree := detail.tree:
+        console().print(byline(tree, times), soft_wrap=True)
+        ended = f"Ended {times.full(tree.ended)}: {newest.comment}"
+        say(ended if tree.ended else f"Open; last seen {times.full(tree.last_seen)}")
+    say("")
+    print_table(
+        [times.heading("Time"), "Record", "Severity", "Value", "User", "Comment"],
+        (
+            [times.short(each.time), each.type.label, badge(each.severity), each.value, each.user, each.comment]
+            for each in detail.records
+        ),
+        whole=["Severity"],
+    )
+    say("")
+    _print_particulars(detail)
+    if detail.alerts:
+        say("")
+        _print_alerts(detail.alerts, times)
+    for incident in detail.incidents:
+        if incident.edges:
+            say("")
+            print_incident(incident, times)
+
+
+def _print_particulars(detail: AlarmDetail) -> None:
+    particulars = detail.particulars
+    texts = {
+        "Message": particulars.message,
+        "What to do": particulars.runbook,
+        "Services": ", ".join(service.name for service in detail.tree.services) if detail.tree else "",
+    }
+    print_facts({name: value for name, value in (texts | particulars.properties).items() if value})
+    for name, url in particulars.links.items():
+        say(f"{name}: {url}")
+
+
+def _print_alerts(alerts: list[Observation], times: Times) -> None:
+    extent = f", the last {_ALERTS_SHOWN} (--json has all)" if len(alerts) > _ALERTS_SHOWN else ""
+    say(f"{len(alerts):,} alerts{extent}", "bold")
+    print_table(
+        [times.heading("Time"), "Arrived", "Reason", "Value"],
+        (
+            [times.short(each.time), times.short(each.arrived), each.alert.about.reason, each.alert.reading.display]
+            for each in alerts[-_ALERTS_SHOWN:]
+            if each.alert
+        ),
+    )

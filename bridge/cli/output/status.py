@@ -1,0 +1,51 @@
+"""How the store stands."""
+
+from collections.abc import Iterator
+
+from bridge.cli.output.terminal import print_facts, print_table, say
+from bridge.cli.output.times import Times
+from bridge.core.durations import spell_duration
+from bridge.upkeep.status import BridgeStatus
+
+
+def print_status(status: BridgeStatus, times: Times) -> None:
+    def aged(time: int | None) -> str:
+        return times.full(time) + ("" if time is None else f" ({spell_duration(max(0, status.now - time))} ago)")
+
+    open_alarms = ", ".join(f"{count:,} {name}" for name, count in status.open_alarms.items() if count)
+    print_facts(
+        {
+            "Store": status.store,
+            "Swept to": aged(status.freshness.swept_to),
+            "Newest alert": aged(status.freshness.newest_alert),
+            "Open alarms": open_alarms or "none",
+            "Rejects": f"{status.rejects:,}",
+            "Clock skew": f"{status.clock.skewed:,} alerts",
+        }
+    )
+    if status.partitions:
+        say("")
+        rows = ([each.partition, each.committed, each.end, each.lag] for each in status.partitions)
+        print_table(["Partition", "Committed", "End", "Lag"], rows)
+    for problem in _problems(status):
+        say(problem, "yellow")
+
+
+def _problems(status: BridgeStatus) -> Iterator[str]:
+    if status.stale:
+        yield "STALE: the store was last swept to over two minutes ago. The worker is down, waiting or catching up."
+    if status.kafka_error:
+        yield status.kafka_error
+    for job, cause in status.failing_jobs.items():
+        yield f"The job {job} is failing: {cause}"
+    if lost := {*status.lost, *(each.lost for each in status.partitions or () if each.lost)}:
+        yield f"Kafka deleted these records before they were read: {', '.join(sorted(lost))}."
+    if hours := status.clock.wrong_zone_hours:
+        side = "ahead of" if hours > 0 else "behind"
+        yield f"notify_time is steadily {abs(hours)} h {side} arrival: the store has the wrong time zone."
+    if status.rejects:
+        yield "Some messages were rejected: see `alarm-bridge rejects list`."
+    if reasons := status.unknown_reasons:
+        yield f"These have no mapping, and raise Minor alarms: {', '.join(reasons)}."
+    if projects := status.projects_without_finish:
+        yield f'Errors but never a finish, for want of Dataphin\'s "completed" rule: {", ".join(projects)}.'

@@ -1,0 +1,162 @@
+"""What a raise, a finish and a notice do."""
+
+from bridge.core.durations import MINUTE
+from bridge.core.fold.outcome import MAX_REFERENCES, Outcome, Point
+from bridge.core.ids import root_id
+from bridge.core.model import MappedAlert, Observation, Severity, Trait
+from bridge.core.tree import (
+    SYSTEM,
+    DatedLink,
+    Ending,
+    LatestValue,
+    Reason,
+    Record,
+    RecordType,
+    Root,
+    State,
+    Status,
+    Tree,
+    UserStatus,
+)
+
+COPY_WINDOW = 30
+STRAGGLER_WINDOW = 30 * MINUTE
+# Every revision saves the state, so it must not grow if Dataphin gives each repeat an id of its own.
+_EVENT_IDS_KEPT = 50
+# A quality alarm that is still open can fire again, and so be the cause of a later failure.
+_RECURRING = (Trait.STRONG_RULE, Trait.DATA_SOURCE)
+_RECURS_AFTER = 10 * MINUTE
+
+
+def raise_alarm(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None:
+    state = outcome.state
+    tree = state.tree
+    change: RecordType | None
+    if tree:
+        before = tree.leading.severity
+        news = _absorb(tree, seen, alert)
+        change = _severity_change(before, tree.leading.severity) or news
+    elif _is_straggler(state, seen, alert):
+        return
+    else:
+        tree = Tree(_root(seen, alert), latest=alert.about, last_raise=seen.position, masked=bool(state.masked_until))
+        state.tree = tree
+        _absorb(tree, seen, alert)
+        change = RecordType.NEW_ALARM
+    if change:
+        outcome.record(tree, change, seen)
+    state.value = LatestValue(seen.time, alert.reading.value)
+    if alert.reading.number is not None:
+        outcome.points.append(Point(seen.time, seen.id, alert.severity, alert.reading))
+        state.last_point = seen.time
+
+
+def _is_straggler(state: State, seen: Observation, alert: MappedAlert) -> bool:
+    """Dataphin's slower monitors go on reporting a run for a while after it has finished."""
+    return state.finished is not None and seen.time - state.finished <= STRAGGLER_WINDOW and not alert.reopens
+
+
+def _absorb(tree: Tree, seen: Observation, alert: MappedAlert) -> RecordType | None:
+    """Takes a raise into its tree, and says what is new in it apart from severity."""
+    new_reason = _add_reason(tree, seen, alert)
+    new_event = _add_event_id(tree, alert.event_id)
+    new_service = _add_services(tree, alert)
+    new_link = _add_links(tree, seen, alert)
+    _add_traits(tree, seen, alert)
+    tree.latest = alert.about
+    tree.last_raise = seen.position
+    tree.silent_since = max(seen.time, seen.arrived)
+    tree.alerts += 1
+    if new_service:
+        return RecordType.SERVICE_IMPACT_CHANGED
+    return RecordType.VALUE_CHANGED if new_reason or new_event or new_link else None
+
+
+def _add_reason(tree: Tree, seen: Observation, alert: MappedAlert) -> bool:
+    previous = tree.reasons.get(alert.about.reason)
+    # Dataphin sends a copy to each recipient; an alert close behind the last of its reason is one of those.
+    is_copy = previous is not None and seen.time - previous.last_seen <= COPY_WINDOW
+    counted = previous.count if previous else 0
+    tree.reasons[alert.about.reason] = Reason(
+        severity=alert.severity,
+        reading=alert.reading,
+        last_seen=seen.time,
+        count=counted if is_copy else counted + 1,
+        quiet_after=alert.quiet_after,
+        expire_after=alert.expire_after,
+    )
+    return previous is None
+
+
+def _add_event_id(tree: Tree, event_id: str) -> bool:
+    if not event_id or event_id in tree.event_ids:
+        return False
+    tree.event_ids.append(event_id)
+    del tree.event_ids[:-_EVENT_IDS_KEPT]
+    return True
+
+
+def _add_services(tree: Tree, alert: MappedAlert) -> bool:
+    known = len(tree.services)
+    for service in alert.services:
+        if len(tree.services) < MAX_REFERENCES:
+            tree.services.setdefault(service.key, service)
+    return len(tree.services) > known
+
+
+def _add_links(tree: Tree, seen: Observation, alert: MappedAlert) -> bool:
+    known = len(tree.links)
+    for link in alert.links:
+        tree.links.setdefault(f"{link.role} {link.address.key}", DatedLink(link, seen.time))
+    return len(tree.links) > known
+
+
+def _add_traits(tree: Tree, seen: Observation, alert: MappedAlert) -> None:
+    for trait in alert.traits:
+        times = tree.traits.setdefault(trait.value, [])
+        if not times or (trait in _RECURRING and seen.time - times[-1] > _RECURS_AFTER):
+            times.append(seen.time)
+
+
+def _severity_change(before: Severity, after: Severity) -> RecordType | None:
+    if after == before:
+        return None
+    direction = "ESCALATED" if after < before else "DROPPED"
+    return RecordType[f"{direction}_FROM_{before.name}"]
+
+
+def finish(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None:
+    state = outcome.state
+    state.finished = seen.time
+    state.value = LatestValue(seen.time, alert.reading.value)
+    if state.tree:
+        outcome.close(state.tree, Ending.FINISHED, seen, "Finished", about=alert.about)
+
+
+def notice(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None:
+    previous = outcome.state.last_notice
+    outcome.state.last_notice = seen.time
+    if previous is not None and seen.time - previous <= COPY_WINDOW:
+        return
+    event = Record(
+        root=_root(seen, alert),
+        number=0,
+        time=seen.time,
+        arrived=seen.arrived,
+        type=RecordType.NEW_ALARM,
+        severity=Severity.INFORMATION,
+        status=Status.CLEARED,
+        user_status=UserStatus.NOT_ASSIGNED,
+        user=SYSTEM,
+        note="",
+        reading=alert.reading,
+        about=alert.about,
+        services=alert.services,
+        links=[],
+    )
+    outcome.events.append(event)
+
+
+def _root(seen: Observation, alert: MappedAlert) -> Root:
+    address = alert.about.address
+    return Root(root_id(address.element.key, address.parameter, address.index, seen.time), seen.position, seen.arrived)

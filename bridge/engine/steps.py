@@ -1,0 +1,151 @@
+"""Journals one revision of one alarm, and works out the rows that it changes."""
+
+import time
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from bridge.core import codec
+from bridge.core.durations import DAY
+from bridge.core.fold.fold import fold
+from bridge.core.fold.outcome import Outcome
+from bridge.core.model import Observation, in_order
+from bridge.core.rows import difference, expiry, rows_of
+from bridge.core.tables import SUMMARIES, Change
+from bridge.core.tree import State
+from bridge.engine.cache import Alarm
+from bridge.journal.heads import Head, read_head
+from bridge.journal.replay import Gap, replay
+from bridge.journal.revisions import Revision, pick_revisions
+from bridge.store.database import Database
+
+_REVISION_BYTES = 1_000_000
+
+
+@dataclass
+class Step:
+    """A revision that is in the journal, and what is still to be written for it."""
+
+    revision: Revision
+    changes: list[Change]
+    head: Head
+    state: State
+
+
+class _Refold(NamedTuple):
+    """The state just before some observations, and the fold from there without them and with them."""
+
+    base: State
+    before: Outcome
+    after: Outcome
+
+
+async def append(db: Database, alarm: Alarm, observations: list[Observation]) -> Step | None:
+    """Journals as many of `observations` as fit in one revision. None if another writer has taken its number."""
+    head = alarm.head
+    encoded = list(_fitting(observations))
+    taken = observations[: len(encoded)]
+    refold = await _refold(db, alarm, taken)
+    late = refold.base is not alarm.state
+    revision = Revision(
+        alarm=head.alarm,
+        number=head.revision + 1,
+        stamp=_next_stamp(head),
+        expires=max(head.expires, expiry(taken[-1].time, db.fixed.retention)),
+        follows=alarm.state.position.time,
+        late=late,
+        base=codec.encode_state(refold.base) if late else head.state,
+        observations=taken,
+    )
+    if not await db.store.insert_new([revision.row(encoded)]):
+        return None
+    return _step(revision, _changes(db, revision, refold), refold.after.state)
+
+
+async def append_repair(db: Database, head: Head) -> Step | None:
+    """Journals a revision that starts the alarm afresh from its whole journal. None if its number is taken."""
+    outcome = (await replay(db, head)).outcome()
+    revision = Revision(
+        alarm=head.alarm,
+        number=head.revision + 1,
+        stamp=_next_stamp(head),
+        expires=max(head.expires, int(time.time()) + DAY),
+        follows=outcome.state.position.time,
+        late=False,
+        base=codec.encode_state(outcome.state),
+        observations=[],
+    )
+    if not await db.store.insert_new([revision.row([])]):
+        return None
+    return _repair_step(db, revision, outcome)
+
+
+def gap_fillers(repair: Revision, gaps: list[Gap]) -> list[Change]:
+    """An empty revision for each missing one. It copies the next revision, so that the two expire together."""
+    fillers = (
+        replace(gap.following or repair, number=number, observations=[]) for gap in gaps for number in gap.missing
+    )
+    return [Change(filler.row([]), repair.stamp) for filler in fillers]
+
+
+async def unfinished_step(db: Database, alarm: Alarm) -> Step | None:
+    """The revision after the alarm's head, if the stored head has not reached it: its writer may have died."""
+    head = alarm.head
+    if (await read_head(db.store, head.alarm)).revision > head.revision:
+        return None
+    for revision in await pick_revisions(db.store, head.alarm, [head.revision + 1]):
+        if revision.is_repair:
+            return _repair_step(db, revision, (await replay(db, head)).outcome())
+        refold = await _refold(db, alarm, revision.observations)
+        return _step(revision, _changes(db, revision, refold), refold.after.state)
+    return None
+
+
+def _next_stamp(head: Head) -> int:
+    return max(head.stamp + 2, int(time.time() * 1_000_000))
+
+
+def _fitting(observations: list[Observation]) -> Iterator[bytes]:
+    size = 0
+    for observation in observations:
+        encoded = codec.encode_observation(observation)
+        yield encoded
+        size += len(encoded)
+        if size > _REVISION_BYTES:
+            return
+
+
+async def _refold(db: Database, alarm: Alarm, added: list[Observation]) -> _Refold:
+    first = added[0].position
+    if first > alarm.state.position:
+        return _Refold(alarm.state, before=Outcome(alarm.state), after=fold(alarm.state, added))
+    stored = await replay(db, alarm.head, since=first)
+    split = bisect_left(stored.observations, first, key=lambda each: each.position)
+    base = fold(stored.state, stored.observations[:split]).state
+    later = stored.observations[split:]
+    combined = [each for each in in_order([*later, *added]) if each.position > base.position]
+    return _Refold(base, before=fold(base, later), after=fold(base, combined))
+
+
+def _changes(db: Database, revision: Revision, refold: _Refold) -> list[Change]:
+    before = rows_of(revision.alarm, refold.before, db.fixed.retention)
+    after = rows_of(revision.alarm, refold.after, db.fixed.retention)
+    return difference(before, after, stamp=revision.stamp)
+
+
+def _repair_step(db: Database, revision: Revision, whole: Outcome) -> Step:
+    """Writes every summary again, as this version of the fold gives it. DataMiner's tables are not touched."""
+    rows = rows_of(revision.alarm, whole, db.fixed.retention).values()
+    return _step(revision, [Change(row, revision.stamp) for row in rows if row.table in SUMMARIES], whole.state)
+
+
+def _step(revision: Revision, changes: list[Change], state: State) -> Step:
+    head = Head(
+        alarm=revision.alarm,
+        revision=revision.number,
+        stamp=revision.stamp,
+        expires=revision.expires,
+        state=codec.encode_state(state),
+    )
+    return Step(revision, changes, head, state)

@@ -1,0 +1,63 @@
+"""Watches for a Dataphin whose clock or zone is not what the store takes it to be."""
+
+import os
+import socket
+from collections import Counter
+from dataclasses import dataclass
+
+import orjson
+
+from bridge.core.durations import DAY, HOUR
+from bridge.mapping.mapper import MAX_SKEW, TimedAlert
+from bridge.store.base import Store
+from bridge.store.database import Database
+from bridge.store.notes import NoteKind, note, read_notes
+
+_ENOUGH_GAPS = 5
+_NOT_WHOLE_HOURS = "other"
+
+
+class ClockWatch:
+    """Counts the gaps between `notify_time` and arrival that are whole hours, which is what a wrong zone gives."""
+
+    def __init__(self, db: Database, command: str) -> None:
+        self._db = db
+        self._writer = f"{command} on {socket.gethostname()} ({os.getpid()})"
+        self._start_counting()
+
+    def _start_counting(self) -> None:
+        self._since = self._db.now()
+        self._skewed = 0
+        self._gaps: Counter[str] = Counter()
+
+    def see(self, timed: TimedAlert) -> None:
+        self._skewed += timed.skewed
+        if timed.gap is not None:
+            hours = round(timed.gap / HOUR)
+            is_whole = abs(hours) <= 26 and abs(timed.gap - hours * HOUR) <= MAX_SKEW
+            self._gaps[str(hours) if is_whole else _NOT_WHOLE_HOURS] += 1
+
+    async def save(self) -> None:
+        """Each hour has a note of its own that lasts a day, so that good months cannot hide a new fault."""
+        now = self._db.clock()
+        counts = orjson.dumps({"skewed": self._skewed, "gaps": self._gaps}).decode()
+        change = note(NoteKind.WRITER, f"{self._writer} from {self._since}", counts, now, keep=DAY)
+        if now - self._since > HOUR:
+            self._start_counting()
+        await self._db.store.write([change])
+
+
+@dataclass
+class ClockFindings:
+    """`wrong_zone_hours` is how far `notify_time` runs ahead of arrival, if nearly always by the same whole hours."""
+
+    skewed: int
+    wrong_zone_hours: int | None
+
+
+async def read_clock_findings(store: Store) -> ClockFindings:
+    writers = [orjson.loads(text) for text in (await read_notes(store, NoteKind.WRITER)).values()]
+    gaps: Counter[str] = sum((Counter(writer["gaps"]) for writer in writers), Counter())
+    hours = max(gaps, key=gaps.__getitem__, default="0")
+    is_steady = hours not in ("0", _NOT_WHOLE_HOURS) and gaps[hours] >= max(_ENOUGH_GAPS, 0.8 * gaps.total())
+    return ClockFindings(sum(writer["skewed"] for writer in writers), int(hours) if is_steady else None)

@@ -1,0 +1,109 @@
+"""Alarms, incidents and records as JSON, for the command line and the API. Ids are text, since they pass 2^53."""
+
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import Any, Protocol
+
+import orjson
+
+from bridge.core.correlation.incidents import Incident
+from bridge.core.model import Observation
+from bridge.core.summary import Summary
+from bridge.query.records import StoredRecord
+
+Json = dict[str, Any]
+
+# The columns of the CSV forms.
+ALARM_FIELDS = (
+    *("root", "severity", "element", "element_type", "parameter", "index", "value", "reason", "project", "services"),
+    *("opened", "last_seen", "count", "owner", "masked", "comment"),
+)
+RECORD_FIELDS = (
+    *("time", "severity", "type", "status", "element", "parameter", "index", "value", "reason", "user", "comment"),
+    *("root", "root_time", "id"),
+)
+
+
+@dataclass
+class JsonForms:
+    zone: tzinfo
+
+    def time(self, seconds: int | None) -> str | None:
+        return None if seconds is None else datetime.fromtimestamp(seconds, self.zone).isoformat()
+
+    def alarm(self, tree: Summary) -> Json:
+        return {
+            "root": tree.root,
+            "severity": tree.severity.label,
+            "element": tree.element,
+            "element_type": tree.element_type,
+            "parameter": tree.parameter,
+            "index": tree.index,
+            "value": tree.value,
+            "message_type": tree.message_type,
+            "reason": tree.reason,
+            "project": tree.project,
+            "services": [service.name for service in tree.services],
+            "opened": self.time(tree.opened),
+            "last_seen": self.time(tree.last_seen),
+            "count": tree.count,
+            "owner": tree.owner,
+            "masked": tree.masked,
+            "masked_until": self.time(tree.masked_until),
+            "comment": tree.comment,
+            "ended": self.time(tree.ended),
+            "ending": tree.ending,
+        }
+
+    def incident(self, incident: Incident) -> Json:
+        return {
+            "id": incident.id,
+            "severity": incident.worst.severity.label,
+            "cause": incident.cause and self.alarm(incident.cause),
+            "alarms": [self.alarm(tree) for tree in incident.alarms],
+            "links": [
+                {
+                    "cause": edge.cause if incident.cause or edge.cause != incident.id else None,
+                    "effect": edge.effect.root,
+                    "kind": edge.evidence.kind,
+                    "evidence": edge.evidence.text,
+                }
+                for edge in incident.edges
+            ],
+        }
+
+    def record(self, record: StoredRecord) -> Json:
+        return {
+            "id": record.id,
+            "root": record.root,
+            "time": self.time(record.time),
+            "root_time": self.time(record.root_time),
+            "type": record.type.label,
+            "severity": record.severity.label,
+            "status": record.status.name.capitalize(),
+            "element": record.element,
+            "parameter": record.parameter,
+            "index": record.index,
+            "value": record.value,
+            "message_type": record.message_type,
+            "reason": record.reason,
+            "user": record.user,
+            "comment": record.comment,
+        }
+
+    def alert(self, observation: Observation) -> Json:
+        alert = observation.alert
+        assert alert
+        return {
+            "time": self.time(observation.time),
+            "arrived": self.time(observation.arrived),
+            "reason": alert.about.reason,
+            "value": alert.reading.display,
+            **orjson.loads(alert.source),
+        }
+
+
+class Answer(Protocol):
+    """The result of a question."""
+
+    def json(self, forms: JsonForms) -> Any: ...

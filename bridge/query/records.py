@@ -1,0 +1,90 @@
+"""Records as they are read back, under names that a reader can guess."""
+
+from dataclasses import dataclass
+
+from bridge.core.keys import alarm_key
+from bridge.core.model import Severity
+from bridge.core.tree import RecordType, Status, UserStatus
+from bridge.store.base import Stored
+
+RECORD_COLUMNS = "a ai at ce ci d de di dv ei en et i o pi pn r rl rt s st sv t u us".split()  # noqa: SIM905
+
+
+@dataclass(slots=True)
+class StoredRecord:
+    """A row of `alarm`, `info` or their traces. `user` is who acted, else the owner, else System."""
+
+    id: str
+    number: int
+    root: str
+    alarm: str
+    time: int
+    root_time: int
+    type: RecordType
+    severity: Severity
+    status: Status
+    element: str
+    element_type: str
+    parameter: str
+    index: str
+    value: str
+    message_type: str
+    reason: str
+    message: str
+    service_ids: list[int]
+    rca_level: int
+    user: str
+    user_status: UserStatus
+    comment: str
+
+    @property
+    def masked(self) -> bool:
+        return self.status is Status.MASKED
+
+
+def stored_record(row: Stored) -> StoredRecord:
+    return StoredRecord(
+        id=row["a"],
+        number=row["ai"],
+        root=row["r"],
+        alarm=alarm_key(row["di"], row["ei"], row["pi"], row["i"]),
+        time=row["at"],
+        root_time=row["rt"],
+        type=RecordType(row["t"]),
+        severity=Severity(row["s"]),
+        status=Status(row["st"]),
+        element=row["en"],
+        element_type=row["et"],
+        parameter=row["pn"],
+        index=row["d"],
+        value=row["dv"],
+        message_type=row["ce"],
+        reason=row["ci"],
+        message=row["de"],
+        service_ids=[service for _, service in row["sv"]],
+        rca_level=row["rl"],
+        user=row["o"],
+        user_status=UserStatus(row["us"]),
+        comment=row["u"],
+    )
+
+
+@dataclass
+class Particulars:
+    """What an alert says at length."""
+
+    message: str
+    runbook: str
+    key_point: str
+    properties: dict[str, str]
+    links: dict[str, str]
+
+
+def particulars_of(row: Stored) -> Particulars:
+    return Particulars(
+        message=row["de"],
+        runbook=row["ca"],
+        key_point=row["kp"],
+        properties={name: value for name, value, *_ in row["ap"]},
+        links=dict(row["h"]),
+    )

@@ -1,0 +1,49 @@
+"""Finds what a root stands for."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from bridge.core import codec, tables
+from bridge.core.durations import DAY
+from bridge.core.errors import NotFound
+from bridge.core.ids import shard_of
+from bridge.core.summary import Summary
+from bridge.core.text import KEY_LENGTH, shorten
+from bridge.query.records import Particulars, StoredRecord, particulars_of, stored_record
+from bridge.store.base import Store
+from bridge.store.database import Database
+
+RootText = Annotated[str, StringConstraints(strip_whitespace=True), Field(description="A root, as `active` lists it.")]
+
+
+@dataclass
+class Rooted:
+    """A tree and its newest record. An information event has one record, and no tree."""
+
+    newest: StoredRecord
+    particulars: Particulars
+    tree: Summary | None
+
+
+async def find_root(db: Database, root: str) -> Rooted:
+    if 0 < len(root) <= KEY_LENGTH and root.isascii():
+        for table in (tables.ALARM, tables.INFO):
+            for row in await db.store.read(table, (root,), descending=True, limit=1):
+                newest = stored_record(row)
+                tree = await _summary(db.store, newest) if table is tables.ALARM else None
+                lasted_until = (tree.ended or db.now()) if tree else newest.time
+                if (tree or table is tables.INFO) and lasted_until >= db.horizon():
+                    return Rooted(newest, particulars_of(row), tree)
+    raise NotFound(
+        f"No alarm has the root {shorten(root, 50)}. Late data may have given it an earlier one, or it may be past"
+        " retention. `alarm-bridge active` lists the open alarms."
+    )
+
+
+async def _summary(store: Store, record: StoredRecord) -> Summary | None:
+    shard = shard_of(record.alarm)
+    rows = await store.pick(tables.OPEN_TREES, (shard,), [record.root])
+    rows = rows or await store.pick(tables.CLOSED_TREES, (record.root_time // DAY, shard), [record.root])
+    return codec.decode_summary(rows[0]["summary"]) if rows else None

@@ -1,0 +1,143 @@
+"""Runs the background jobs of `worker` and `serve`, beside the command's own work."""
+
+import asyncio
+import signal
+import socket
+import time
+import traceback
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from bridge.core.durations import MINUTE
+from bridge.core.errors import BridgeError, Unavailable, WrongFormat
+from bridge.core.tables import Change
+from bridge.runtime.lease import RENEW_EVERY, Lease
+from bridge.runtime.logs import log
+from bridge.runtime.retry import Retry
+from bridge.store.database import Database
+from bridge.store.fixed_settings import read_fixed_settings
+from bridge.store.notes import NoteKind, note
+
+_LOOK_EVERY = 2
+_FAILURE_SHOWN_FOR = 10 * MINUTE
+_CHECK_FORMAT_EVERY = 10
+
+
+@dataclass
+class Job:
+    """`work` runs at the start, and then `every` seconds after it last ended, or sooner if `is_due` says so.
+
+    A `single` job runs in one process at a time.
+    """
+
+    name: str
+    work: Callable[[], Awaitable[object]]
+    every: float
+    single: bool = False
+    is_due: Callable[[], bool] = lambda: False
+
+
+class JobRunner:
+    """A job that fails is logged, counted and shown in `status`, and is tried again at its next turn."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self.retrying = Retry(None)
+        self.failures: Counter[str] = Counter()
+        self._failing: dict[str, str] = {}
+
+    async def run(self, jobs: Iterable[Job], *main: Coroutine[Any, Any, object]) -> None:
+        """Runs until one of `main` ends or fails, or a later release upgrades the store."""
+        format_check = Job("format check", self._check_format, _CHECK_FORMAT_EVERY)
+        await until_first_ends(*main, *map(self._repeat, [format_check, *jobs]))
+
+    async def _check_format(self) -> None:
+        await read_fixed_settings(self._db.store)
+
+    async def _repeat(self, job: Job) -> None:
+        self.failures[job.name] += 0  # Or Prometheus would not see the first failure as an increase.
+        lease = Lease(self._db, job.name) if job.single else None
+        try:
+            while True:
+                await self._take_turn(job, lease)
+                await _rest(job)
+        finally:
+            if lease:
+                with suppress(BridgeError, TimeoutError):
+                    await asyncio.wait_for(lease.release(), 2)
+
+    async def _take_turn(self, job: Job, lease: Lease | None) -> None:
+        try:
+            if lease is None:
+                await self.retrying(job.work)
+            elif await self.retrying(lease.hold):
+                await until_first_ends(self.retrying(job.work), _keep(lease))
+        except WrongFormat:
+            raise
+        except Exception as error:
+            await self._note_failure(job, error)
+        else:
+            await self._note_success(job)
+
+    async def _note_failure(self, job: Job, error: Exception) -> None:
+        self.failures[job.name] += 1
+        # Only our own messages are known to hold no secret.
+        is_ours = isinstance(error, BridgeError)
+        cause = str(error) if is_ours else f"a bug ({type(error).__name__}): see the log"
+        if self._failing.get(job.name) != cause:
+            where = {} if is_ours else {"traceback": "".join(traceback.format_tb(error.__traceback__))}
+            log.error("job failed", job=job.name, cause=cause, **where)
+        self._failing[job.name] = cause
+        with suppress(BridgeError):
+            await self._db.store.write([self._failure_note(job, cause)])
+
+    async def _note_success(self, job: Job) -> None:
+        if self._failing.pop(job.name, None):
+            log.info("job recovered", job=job.name)
+            with suppress(BridgeError):
+                await self._db.store.write([self._failure_note(job, "")._replace(delete=True)])
+
+    def _failure_note(self, job: Job, cause: str) -> Change:
+        keep = _FAILURE_SHOWN_FOR + int(job.every)
+        return note(NoteKind.FAILED_JOB, f"{job.name} on {socket.gethostname()}", cause, self._db.clock(), keep)
+
+
+async def _rest(job: Job) -> None:
+    wake = time.monotonic() + job.every
+    while (left := wake - time.monotonic()) > 0:
+        await asyncio.sleep(min(left, _LOOK_EVERY))
+        if job.is_due():
+            return
+
+
+async def _keep(lease: Lease) -> None:
+    """Returns once the lease may be lost, which stops the job."""
+    with suppress(Unavailable, TimeoutError):
+        while True:
+            await asyncio.sleep(RENEW_EVERY)
+            if not await asyncio.wait_for(lease.hold(), RENEW_EVERY):
+                return
+
+
+async def until_first_ends(*work: Coroutine[Any, Any, object]) -> None:
+    """Cancels the rest, and raises what the first raised."""
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
+
+
+def stop_signal() -> asyncio.Event:
+    """Set by SIGTERM or SIGINT."""
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return stop

@@ -1,0 +1,1 @@
+"""The export, and how `ingest` reads it back. See docs/backfill.md."""

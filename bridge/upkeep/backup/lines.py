@@ -1,0 +1,69 @@
+"""The lines of an export."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from bridge.core.errors import BridgeError
+from bridge.core.model import Action, Kind
+from bridge.mapping.envelope import Alert
+from bridge.mapping.files import Message
+
+EXPORT_LINE = re.compile(rb'\{\s*"bridge_export"')
+
+Time = Annotated[int, Field(gt=0, lt=2**32)]
+
+
+class StartLine(BaseModel):
+    bridge_export: Literal["start"]
+    format: int
+    timezone: str
+    agent_id: int
+    retention: int
+
+
+class EntityLine(BaseModel):
+    bridge_export: Literal["entity"]
+    id: int = Field(gt=0, lt=2**31)
+    key: str
+
+
+class AlertLine(BaseModel):
+    bridge_export: Literal["alert"]
+    time: Time
+    arrived: Time
+    id: str = Field(pattern=r"^[0-9a-f]{24}(\.[0-9]{3})?$")
+    alert: Alert
+
+
+class ActionLine(BaseModel):
+    """`alert` is the raise that the action names. Mapped afresh, it says which alarm the action now belongs to."""
+
+    bridge_export: Literal["action"]
+    kind: Kind
+    time: Time
+    id: str
+    action: Action
+    alert: Alert
+
+
+class EndLine(BaseModel):
+    bridge_export: Literal["end"]
+    lines: int
+
+
+Line = StartLine | EntityLine | AlertLine | ActionLine | EndLine
+_LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="bridge_export")])
+
+
+def write_line(kind_of_line: str, /, **fields: Any) -> bytes:
+    return orjson.dumps({"bridge_export": kind_of_line} | fields, default=list, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def read_line(message: Message) -> Line:
+    try:
+        return _LINE.validate_json(message.content)
+    except ValidationError as invalid:
+        raise BridgeError(f"{message.origin}: the export is damaged: {invalid.errors()[0]['msg']}") from None

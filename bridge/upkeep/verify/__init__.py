@@ -1,0 +1,1 @@
+"""Compares the tables with a refold of the journal, and mends them."""

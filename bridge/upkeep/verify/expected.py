@@ -1,0 +1,69 @@
+"""The rows that a journal says must be there."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import orjson
+
+from bridge.core import codec
+from bridge.core.durations import DAY
+from bridge.core.fold.fold import fold
+from bridge.core.ids import digest
+from bridge.core.model import tick
+from bridge.core.rows import Rows, rows_of
+from bridge.core.tables import Row, Table, Values
+from bridge.journal.replay import Replay
+from bridge.store.base import Stored
+from bridge.upkeep.refold import Refolded
+
+RowKey = tuple[Table, Values]
+
+
+class Expected(NamedTuple):
+    """`optional` rows are past retention, and may have expired."""
+
+    required: Rows
+    optional: set[RowKey]
+
+
+def expected_rows(refolded: Refolded, horizon: int, retention: int) -> Expected:
+    outcome = refolded.outcome
+    old = {tree.root.id for tree in outcome.closed if (tree.ended or 0) < horizon}
+    retained = replace(
+        outcome,
+        records=[record for record in outcome.records if record.root.id not in old],
+        closed=[tree for tree in outcome.closed if tree.root.id not in old],
+        events=[event for event in outcome.events if event.time >= horizon],
+        points=[point for point in outcome.points if point.time >= horizon],
+    )
+    rows = rows_of(refolded.alarm, retained, retention)
+    everything = rows if retained == outcome else rows_of(refolded.alarm, outcome, retention)
+    soon = horizon + retention + DAY
+    required = {key: row for key, row in rows.items() if row.expires is None or row.expires > soon}
+    return Expected(required, optional=everything.keys() - required.keys())
+
+
+def head_is_right(refolded: Refolded) -> bool:
+    is_finished = refolded.stored.revision == refolded.end.revision
+    return is_finished and codec.decode_state(refolded.stored.state) == refolded.outcome.state
+
+
+def gaps_are_filled(journal: Replay) -> bool:
+    """Whether what the missing revisions held has come back, as far as the states saved just after them can tell."""
+    for gap in journal.gaps:
+        saved = gap.following and codec.decode_state(gap.following.base)
+        if saved and not saved.position < journal.state.position:
+            earlier = [each for each in journal.observations if each.position <= saved.position]
+            # A tick is no fact, and never comes back; the next observation does what it did.
+            refolded = fold(journal.state, [*earlier, tick(saved.position.time)]).state
+            if replace(refolded, position=saved.position) != saved:
+                return False
+    return True
+
+
+def fingerprint(row: Row | Stored) -> str:
+    return digest(orjson.dumps(row.own + row.record if isinstance(row, Row) else list(row.values())))
+
+
+def key_of(table: Table, row: Stored) -> Values:
+    return tuple(row[name] for name in table.key)

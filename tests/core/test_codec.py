@@ -1,0 +1,77 @@
+"""What is stored must stay readable, whatever is renamed in Python."""
+
+from dataclasses import fields, is_dataclass
+from typing import get_args, get_type_hints
+
+from bridge.core import codec
+from bridge.core.model import Observation
+from bridge.core.summary import Summary
+from bridge.core.tree import State
+from bridge.core.versions import FOLD_VERSION
+from tests.support.stores import observe
+from tests.support.timelines import Story, act, clock, reported, task
+
+# Add to the end of these. To change a name, list the old one in the codec instead.
+STORED_NAMES = {
+    "Observation": "kind time arrived id report action",
+    "MappedAlert": "about severity reading event_id services links traits known reopens quiet_after expire_after alert",
+    "Description": (
+        "address parameter_name index_name message_type reason message key_point runbook subject properties urls"
+    ),
+    "Address": "element parameter index",
+    "Entity": "key type name agent id",
+    "Reading": "value display range number",
+    "Link": "role address",
+    "Action": "user saw text period",
+    "Position": "time rank id",
+    "State": "position tree finished masked_until last_notice value last_point",
+    "Tree": (
+        "root latest last_raise silent_since alerts reasons event_ids services links traits phases owner"
+        " user_status masked comment last_action newest ended ending"
+    ),
+    "Root": "id position arrived",
+    "Reason": "severity reading last_seen count quiet_after expire_after",
+    "DatedLink": "link since",
+    "Phase": "time severity owner masked value",
+    "Record": "root number time arrived type severity status user_status user note reading about services links",
+    "LatestValue": "time value",
+    "Summary": (
+        "root alarm element element_id element_type parameter index message_type reason value message"
+        " comment subject project services links traits phases opened changed change last_raise last_action"
+        " count alerts masked_until ends ending"
+    ),
+    "ServiceName": "id name",
+    "NamedAlarm": "role alarm since",
+}
+
+
+def stored_classes(kind):
+    is_named_tuple = hasattr(kind, "_fields")
+    if is_dataclass(kind) or is_named_tuple:
+        names = kind._fields if is_named_tuple else [each.name for each in fields(kind)]
+        yield kind.__name__, " ".join(codec._STORED_AS.get(name, name) for name in names)
+        inner = get_type_hints(kind).values()
+    else:
+        inner = get_args(kind)
+    for each in inner:
+        yield from stored_classes(each)
+
+
+def test_no_stored_name_has_changed():
+    assert dict(each for kind in (Observation, State, Summary) for each in stored_classes(kind)) == STORED_NAMES
+
+
+def test_what_is_written_is_read_back():
+    failure = task(0, "ERROR")
+    steps = [*observe(failure), act(1, "ack", failure), clock(2)]
+    encoded = codec.join_observations(map(codec.encode_observation, steps))
+    assert codec.decode_observations(encoded) == steps and b'"report":{' in encoded
+    story = Story(failure, reported(1, "TASK_ERROR", "finance"), act(2, "mask", failure, period=60))
+    assert codec.decode_state(codec.encode_state(story.outcome.state)) == story.outcome.state
+    assert codec.decode_summary(codec.encode_summary(story.trees[0])) == story.trees[0]
+
+
+def test_a_state_of_another_fold_version_is_thrown_away():
+    saved = codec.encode_state(State(finished=1)).replace(f'"fold":{FOLD_VERSION}', '"fold":1')
+    assert codec.decode_state(saved) is None
+    assert codec.decode_state(saved, any_version=True).finished == 1

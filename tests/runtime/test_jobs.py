@@ -1,0 +1,98 @@
+"""The job runner and its lease."""
+
+import asyncio
+import time
+from collections import Counter
+from dataclasses import replace
+
+from bridge.core.durations import DAY
+from bridge.runtime import jobs
+from bridge.runtime.jobs import Job, JobRunner
+from bridge.runtime.lease import TERM, Lease
+from bridge.upkeep.status import ask_status
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not await condition():
+            await asyncio.sleep(0.02)
+
+
+async def test_a_job_that_fails_is_counted_and_shown_and_stops_nothing_else(bridge):
+    turns = Counter()
+    mended = False
+
+    async def breaks():
+        if not mended:
+            raise ValueError("a secret")
+
+    async def works():
+        turns["works"] += 1
+
+    async def failing():
+        return (await ask_status(bridge.db, None)).failing_jobs
+
+    async def recovered():
+        return not await failing()
+
+    async def watch():
+        nonlocal mended
+        await until(failing)
+        ((name, cause),) = (await failing()).items()
+        assert name.startswith("breaks on ") and "ValueError" in cause and "secret" not in cause
+        mended = True
+        await until(recovered)
+
+    runner = JobRunner(bridge.db)
+    await runner.run([Job("breaks", breaks, 0.01), Job("works", works, 0.01)], watch())
+    assert runner.failures["breaks"] > 0 == runner.failures["works"] and turns["works"] > 1
+
+
+async def test_one_of_several_takes_the_lease_until_it_runs_out_or_is_released(either):
+    now = int(time.time())
+    either.db.clock = lambda: now
+    leases = [Lease(either.db, "job") for _ in range(3)]
+    held = await asyncio.gather(*(lease.hold() for lease in leases))
+    assert sum(held) == 1
+    first = leases[held.index(True)]
+    second = leases[held.index(False)]
+
+    now += TERM - 1
+    assert await first.hold()
+    now += TERM - 1
+    assert not await second.hold()
+    now += 2
+    assert await second.hold() and not await first.hold()
+    await second.release()
+    assert await first.hold()
+
+
+async def test_a_lease_taken_under_a_fast_clock_keeps_nobody_out(bridge):
+    assert await Lease(replace(bridge.db, clock=lambda: time.time() + DAY), "job").hold()
+    assert await Lease(bridge.db, "job").hold()
+
+
+async def test_a_single_job_runs_in_one_process_and_stops_when_its_lease_is_lost(bridge, monkeypatch):
+    monkeypatch.setattr(jobs, "RENEW_EVERY", 0.05)
+    running = set()
+
+    def job(name):
+        async def work():
+            running.add(name)
+            try:
+                await asyncio.Event().wait()
+            finally:
+                running.discard(name)
+
+        return Job("single", work, 0.01, single=True)
+
+    async def nobody_runs():
+        return not running
+
+    async def watch():
+        await asyncio.sleep(0.5)
+        assert len(running) == 1
+        assert await Lease(replace(bridge.db, clock=lambda: time.time() + TERM), "single").hold()
+        await until(nobody_runs)
+
+    await JobRunner(bridge.db).run([job("first")], JobRunner(bridge.db).run([job("second")], watch()))
