@@ -26,6 +26,11 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations: {summary: "Kafka or the store is not answering. The log says which."}
+      - alert: AlarmBridgeJobFailing
+        expr: increase(alarm_bridge_job_failures_total[5m]) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "The job {{ $labels.name }} is failing. `alarm-bridge status` says why."}
       - alert: AlarmBridgeLagging
         expr: sum(max by (partition) (alarm_bridge_lag)) > 10000
         for: 10m
