@@ -1,4 +1,9 @@
 message_type: BASELINE_ALARM
+fields: [event_id, reason, receivers, baseline_instance_id, baseline_instance_url, baseline_bizdate, baseline_id,
+  baseline_name, baseline_owner, baseline_priority, baseline_allowance, baseline_num, node_instance_id,
+  node_instance_url, node_id, node_name, project_id, project_name, node_owner, current_key_node_instance_id,
+  current_key_node_name, current_key_node_id, current_key_node_owner, current_key_node_project_name,
+  current_key_node_instance_url]
 each: events
 alarms:
   # The same address as in batch_process_alarm.yaml: one failed run is one alarm, whoever reports it.
@@ -16,7 +21,7 @@ alarms:
     runbook: Open the instance and its log. Mend the cause and rerun it; the alarm clears when the run finishes.
     reasons:
       KGB_TASK_SLOW_DOWN: {value: Running slowly, severity: warning}
-      KGB_TASK_ERROR: {value: Failed, severity: major, traits: [failure]}
+      KGB_TASK_ERROR: {value: Failed, severity: major, traits: [failure], monitor: $baseline_id}
   - element: {type: Baseline, key: $baseline_id, name: $baseline_name}
     parameter: {id: 200, name: Baseline status}
     index: $baseline_instance_id

@@ -1,4 +1,7 @@
 message_type: BATCH_PROCESS_ALARM
+fields: [event_id, reason, instance_id, instance_url, instance_log_url, bizdate, node_id, node_name, project_id,
+  project_name, node_owner, notify_time, monitor_owner, cur_value, threshold, receivers, due_time, execute_start_time,
+  folder, description]
 alarms:
   - element: {type: Task, key: $node_id, name: [$project_name.$node_name, $node_name, $node_id]}
     parameter: {id: 100, name: Run status}

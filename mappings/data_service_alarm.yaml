@@ -1,10 +1,13 @@
 message_type: DATA_SERVICE_ALARM
+fields: [event_id, reason, api_id, api_name, project_name, statistical_period, alert_period, threshold, condition,
+  cur_value, receivers]
 alarms:
   - element: {type: API, key: $api_id, name: $api_name}
     parameter: {id: 599, name: Other}
     services: [{type: Project, key: $project_name}]
     quiet_after: 2h
     expire_after: 24h
+    anew_after: 6h
     traits: [metric]
     runbook: Read the API's call log, and check the data source behind it.
     reasons:

@@ -1,4 +1,5 @@
 message_type: LOGICAL_INSTANCE_ALARM
+fields: [event_id, reason]
 alarms:
   - element: {type: Scheduler, key: scheduler, name: Dataphin scheduler}
     parameter: {id: 600, name: Instance generation}

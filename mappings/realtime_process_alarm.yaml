@@ -1,4 +1,6 @@
 message_type: REALTIME_PROCESS_ALARM
+fields: [event_id, reason, alert_period, threshold, condition, cur_value, instance_url, node_name, project_id,
+  project_name, node_owner, notify_time, monitor_owner, receivers]
 alarms:
   # Stream alerts carry no node_id.
   - element:
@@ -9,6 +11,7 @@ alarms:
     services: [{type: Project, key: $project_name}]
     quiet_after: 2h
     expire_after: 24h
+    anew_after: 6h
     traits: [metric]
     runbook: Open the job's instance and compare its input rate, checkpoints and restarts.
     reasons:
@@ -26,6 +29,7 @@ alarms:
     parameter: {id: 306, name: Job status}
     services: [{type: Project, key: $project_name}]
     expire_after: 7d
+    anew_after: 6h
     traits: [metric]
     runbook: Read the job's log, restart it from its last checkpoint, then clear this alarm.
     reasons:

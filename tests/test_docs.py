@@ -5,6 +5,7 @@ import re
 import subprocess
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from string import Template
 
 import httpx
 
@@ -43,8 +44,9 @@ def test_the_channel_body_and_the_curl_commands(run):
         for page, role in [("dataphin.md", "intake"), ("api.md", "operate")]:
             script = blocks(page, "sh")[-1].replace("http://127.0.0.1:8080", server.url)
             shell(run, script, TOKEN=SECRETS[role])
-        alert = alerts.api(NOW, "OFFLINE", "pasted")
-        body = {key: alert[value.strip("${}")] for key, value in json.loads(blocks("dataphin.md", "json")[0]).items()}
+        alert = alerts.api(NOW, "OFFLINE", "pasted") | {"receiver_message": 'A "quote"'}
+        values = alert | {"message_metadata": json.dumps(alert["message_metadata"])}
+        body = json.loads(Template(blocks("dataphin.md", "json")[0]).substitute(values))
         httpx.post(f"{server.url}/api/v1/alerts", json=body, headers=bearer("intake")).raise_for_status()
     masked = {alarm["element"]: alarm["masked"] for alarm in run.json("active")}
     assert (masked["test"], masked["pasted"], masked["rt.clickstream"]) == (False, False, True)

@@ -1,6 +1,6 @@
 """Finds the alarms that a request means, acts on them, and says what became of each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -29,14 +29,25 @@ class ActionResult:
     cause: str | None = None
 
 
-async def act(engine: Engine, kind: Kind, request: ActionRequest, user: str) -> list[ActionResult]:
+Target = Summary | ActionResult
+"""An alarm to act on, or the refusal for a root that is none."""
+
+
+async def act(
+    engine: Engine,
+    kind: Kind,
+    request: ActionRequest,
+    user: str,
+    confirm: Callable[[list[Summary]], None] | None = None,
+) -> list[ActionResult]:
+    """`confirm` is shown the alarms, and raises to stop. Exactly those are acted on."""
     request.check(kind, user)
-    reader = Reader(engine.db)
-    targets = await _targets(reader, request)
+    targets = await _targets(Reader(engine.db), request)
+    trees = [tree for tree in targets if isinstance(tree, Summary) and not tree.ended]
+    if confirm:
+        confirm(trees)
     actions = {
-        tree.alarm: Action(user, saw=tree.last_raise, text=request.text, period=request.seconds())
-        for tree in targets
-        if isinstance(tree, Summary) and not tree.ended
+        tree.alarm: Action(user, saw=tree.last_raise, text=request.text, period=request.seconds()) for tree in trees
     }
     verdicts = await apply_actions(engine, kind, actions, dry_run=request.dry_run)
     results = []
@@ -58,6 +69,8 @@ def _result(tree: Summary, verdict: Verdict, *, dry_run: bool) -> ActionResult:
             return result("would be done" if dry_run else "done")
         case Objection.ENDED:
             return result("refused", f"It has just ended. {_SEE_ACTIVE}")
+        case Objection.FIRED_AGAIN:
+            return result("refused", "It has fired again since you looked. Clear it again if it is over.")
         case Objection.OWNED_BY_ANOTHER:
             return result("refused", f"{verdict.tree and verdict.tree.owner} owns it; release it first.")
         case Objection.OWNED_ALREADY:
@@ -68,22 +81,24 @@ def _result(tree: Summary, verdict: Verdict, *, dry_run: bool) -> ActionResult:
             return result("unchanged", "It is not masked.")
 
 
-async def _targets(reader: Reader, request: ActionRequest) -> Sequence[Summary | ActionResult]:
+async def _targets(reader: Reader, request: ActionRequest) -> Sequence[Target]:
     if request.roots:
-        return await together(_tree_of(reader, root) for root in dict.fromkeys(request.roots))
+        found = await together(_tree_of(reader, root) for root in dict.fromkeys(request.roots))
+        return list({target.root: target for target in found}.values())  # An old root and its successor count once.
     if request.incident is None:
         return request.filter.select(await reader.trees())
     incidents = await reader.incidents()
+    wanted = (await _tree_of(reader, request.incident)).root
     for incident in incidents:
-        if incident.id == request.incident:
+        if incident.id == wanted:
             return incident.alarms
-    if within := holding(request.incident, incidents):
+    if within := holding(wanted, incidents):
         names = " or ".join(incident.id for incident in within[:5])
         raise NotFound(f"{request.incident} is an effect. Name its incident: {names}")
     raise NotFound(f"No open incident has the id {request.incident}. `alarm-bridge incidents` lists them.")
 
 
-async def _tree_of(reader: Reader, root: str) -> Summary | ActionResult:
+async def _tree_of(reader: Reader, root: str) -> Target:
     try:
         found = await find_root(reader.db, root)
     except NotFound as error:

@@ -1,8 +1,8 @@
 """What an operator asks for."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
 from bridge.core.durations import parse_duration
 from bridge.core.errors import UsageError
@@ -24,6 +24,15 @@ class ActionRequest(BaseModel):
     text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=VALUE_LENGTH)] = ""
     period: str | None = Field(None, description="For `mask`: how long, such as 2h.")
     dry_run: bool = False
+
+    @field_validator("filter", mode="before")
+    @classmethod
+    def _has_values(cls, given: Any) -> Any:
+        """A list that a script failed to fill must not select everything."""
+        for name, value in given.items() if isinstance(given, dict) else ():
+            if value in (None, []):
+                raise ValueError(f"{name} is given with no value")
+        return given
 
     def check(self, kind: Kind, user: str) -> None:
         if [bool(self.roots), bool(self.incident), self.filter.any_given].count(True) != 1:

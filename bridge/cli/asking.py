@@ -12,8 +12,12 @@ from bridge.cli import wiring
 from bridge.cli.output.terminal import complain, print_csv, print_json, remark
 from bridge.cli.output.times import Times
 from bridge.cli.settings import Settings
-from bridge.core.errors import UsageError
+from bridge.core.errors import BridgeError, UsageError
+from bridge.engine.engine import Engine
+from bridge.engine.sweep import catch_up
+from bridge.query.filters import Filters
 from bridge.query.json_forms import Answer, Json, JsonForms
+from bridge.query.names import unknown_names
 from bridge.query.reader import Reader
 from bridge.store.database import Database
 from bridge.store.freshness import read_freshness
@@ -54,14 +58,31 @@ class Asking:
 
 
 @asynccontextmanager
-async def asking(settings: Settings, output: Output) -> AsyncIterator[Asking]:
+async def asking(settings: Settings, output: Output, filters: Filters | None = None) -> AsyncIterator[Asking]:
     """Every answer ends by saying how fresh the store is."""
     if output.json_ and output.csv:
         raise UsageError("Give --json or --csv, not both")
-    async with wiring.open_db(settings) as db:
+    async with open_as_of_now(settings) as db:
         yield Asking(Reader(db), output, JsonForms(db.zone), Times(db.zone))
         sys.stdout.flush()
+        await warn_of_unknown_names(db, filters or Filters())
         await _tell_freshness(db)
+
+
+@asynccontextmanager
+async def open_as_of_now(settings: Settings) -> AsyncIterator[Database]:
+    """With no worker and no server running, nothing else would end what is due."""
+    async with wiring.open_db(settings) as db:
+        try:
+            await catch_up(Engine(db))
+        except BridgeError as error:
+            remark(f"Alarms that are past their end may be listed as open: {error}", "yellow")
+        yield db
+
+
+async def warn_of_unknown_names(db: Database, filters: Filters) -> None:
+    for unknown in await unknown_names(db.store, filters):
+        remark(f"No {unknown.kind} with the whole name {unknown.name} has ever alerted. Is it spelled right?", "yellow")
 
 
 async def _tell_freshness(db: Database) -> None:

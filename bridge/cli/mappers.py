@@ -1,13 +1,12 @@
 """From settings to a mapper, and to an intake."""
 
 import time
-from collections.abc import Callable
 from zoneinfo import ZoneInfo
 
 from bridge.cli.settings import Settings
 from bridge.cli.wiring import is_embedded, open_db
 from bridge.engine.engine import Engine
-from bridge.ingest.intake import Intake
+from bridge.ingest.intake import Intake, OnReject
 from bridge.ingest.parser import Parser
 from bridge.mapping.loader import load_mappings
 from bridge.mapping.mapper import Mapper
@@ -33,15 +32,22 @@ def parser_of(mapper: Mapper, received_at: str | None) -> Parser:
     return Parser(mapper, parse_moment(received_at, mapper.zone, int(time.time())) if received_at else None)
 
 
+def unchecked_intake(
+    db: Database, settings: Settings, command: str, on_reject: OnReject, *, received_at: str | None = None
+) -> Intake:
+    mapper = Mapper(load_mappings(settings.mappings), db.zone)
+    return Intake(Engine(db), parser_of(mapper, received_at), command, on_reject)
+
+
 async def intake_for(
     db: Database,
     settings: Settings,
     command: str,
-    on_reject: Callable[[str, str], None],
+    on_reject: OnReject,
     *,
     received_at: str | None = None,
     dry_run: bool = False,
 ) -> Intake:
-    mappings = load_mappings(settings.mappings)
-    await check_addressing(db.store, mappings.addressing(), remember=not dry_run)
-    return Intake(Engine(db), parser_of(Mapper(mappings, db.zone), received_at), command, on_reject)
+    intake = unchecked_intake(db, settings, command, on_reject, received_at=received_at)
+    await check_addressing(db.store, intake.mapper.mappings.addressing(), remember=not dry_run)
+    return intake

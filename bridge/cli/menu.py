@@ -29,6 +29,8 @@ _COMMANDS = {
         **{name: f"upkeep.{name}" for name in ("status", "sweep", "verify")},
         "export": "export.export",
         "rejects list": "rejects.list_all",
+        "rejects show": "rejects.show",
+        "rejects delete": "rejects.delete",
         "rejects redrive": "rejects.try_again",
     },
 }

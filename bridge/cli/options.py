@@ -1,7 +1,9 @@
 """Turns an async function into a command: groups of options are spread out, and a user's mistake is no traceback."""
 
 import asyncio
+import getpass
 import inspect
+import os
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -39,7 +41,7 @@ def as_command(function: Command) -> Callable[..., None]:
         raise typer.Exit(code or 0)
 
     spread = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters if each.name not in groups] + [
-        _option(name, model, field, info, has_text="text" in inspect.signature(function).parameters)
+        _option(name, model, field, info)
         for name, model in groups.items()
         for field, info in model.model_fields.items()
     ]
@@ -57,7 +59,7 @@ def _flag(field: str) -> str:
     return "--" + field.removesuffix("_").replace("_", "-")
 
 
-def _option(group: str, model: type[BaseModel], field: str, info: FieldInfo, *, has_text: bool) -> inspect.Parameter:
+def _option(group: str, model: type[BaseModel], field: str, info: FieldInfo) -> inspect.Parameter:
     """Values stay text here, and None when not given, so that the model alone validates them and holds the defaults."""
     kinds = (info.annotation, *get_args(info.annotation))
     flag = _flag(field)
@@ -70,9 +72,8 @@ def _option(group: str, model: type[BaseModel], field: str, info: FieldInfo, *, 
         kind = list[str] | None
     if info.default and not isinstance(info.default, SecretStr):
         text += f" Default: {info.default}."
-    flags = [flag, "--text"] if field == "search" and not has_text else [flag]  # On an action, --text is the comment.
     option = typer.Option(
-        *flags,
+        flag,
         help=text,
         rich_help_panel=_panel(model, field),
         show_default=False,
@@ -99,3 +100,10 @@ def validated(model: type[Model], values: dict[str, Any]) -> Model:
         field = str(error["loc"][0]) if error["loc"] else ""
         name = f"BRIDGE_{field.upper()} ({_flag(field)})" if issubclass(model, BaseSettings) else _flag(field)
         raise UsageError(f"{name}: " * bool(field) + error["msg"].removeprefix("Value error, ")) from None
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container is often run under a user id that has no name.
+        return f"uid {os.getuid()}"

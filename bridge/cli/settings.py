@@ -32,6 +32,9 @@ class Settings(BaseSettings):
 
     kafka_tls: bool = Field(False, description="Use TLS, trusting the system's authorities.")
     kafka_ca: Path | None = Field(None, description="Use TLS, trusting the authority in this PEM file.")
+    kafka_check_name: bool | None = Field(
+        None, description="With --kafka-ca, off accepts a certificate for any host name."
+    )
     kafka_user: str | None = Field(None, description="Sign in with SASL.")
     kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = Field(
         "SCRAM-SHA-512", description="Or SCRAM-SHA-256, or PLAIN."
@@ -40,6 +43,9 @@ class Settings(BaseSettings):
     kafka_password_file: Path | None = Field(None, description="A file that holds the password.")
     cassandra_tls: bool = Field(False, description="Use TLS, trusting the system's authorities.")
     cassandra_ca: Path | None = Field(None, description="Use TLS, trusting the authority in this PEM file.")
+    cassandra_check_name: bool | None = Field(
+        None, description="With --cassandra-ca, off accepts a certificate for any host name."
+    )
     cassandra_user: str | None = Field(None, description="Sign in with a password.")
     cassandra_password: SecretStr | None = Field(
         None, description="Others can see a flag: prefer the variable or a file."
@@ -96,12 +102,25 @@ class Settings(BaseSettings):
         return user, password
 
     def tls(self, server: str) -> ssl.SSLContext | None:
-        """Certificates and host names are always verified."""
+        """Certificates are always verified. So are host names, unless the user pins an authority and says not to."""
         authority = getattr(self, f"{server}_ca")
+        skips_name = getattr(self, f"{server}_check_name") is False
+        if skips_name and authority is None:
+            raise UsageError(
+                f"BRIDGE_{server.upper()}_CHECK_NAME=false needs BRIDGE_{server.upper()}_CA, or anyone with a public"
+                " certificate could pose as the server"
+            )
+        if not (authority or getattr(self, f"{server}_tls")):
+            return None
         try:
-            return ssl.create_default_context(cafile=authority) if authority or getattr(self, f"{server}_tls") else None
+            context = ssl.create_default_context(cafile=authority)
         except OSError as error:
             raise UsageError(f"Cannot read a PEM certificate from {authority}: {error.strerror}") from None
+        if authority:
+            # Python 3.13 turns this on, and then refuses an authority with no key usage, as Alibaba's are.
+            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context.check_hostname = not skips_name
+        return context
 
     def fixed(self) -> dict[str, Any]:
         """The settings that are fixed when a store is made, of those that the user gave."""

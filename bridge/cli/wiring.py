@@ -17,7 +17,7 @@ from bridge.core.versions import STORE_FORMAT
 from bridge.store.base import Store
 from bridge.store.database import Database, is_ready, open_database
 from bridge.store.fixed_settings import create_store, find_fixed_settings
-from bridge.store.sqlite import SqliteStore
+from bridge.store.sqlite.store import SqliteStore
 
 if TYPE_CHECKING:
     from bridge.stream.topic import Kafka
@@ -73,7 +73,6 @@ async def prepare_store(store: Store, settings: Settings, *, create: bool) -> No
         if create:
             await create_store(store, settings.fixed())
         return
-    # Imported here, so that a query does not wait for the engine.
     from bridge.upkeep.upgrade import upgrade
 
     with progress() as report:
@@ -117,4 +116,4 @@ def lag_reader(settings: Settings, db: Database) -> "ReadLag | None":
         return None
     from bridge.stream.backlog import read_lag
 
-    return partial(read_lag, kafka_of(settings, "status"), group_of(settings, db))
+    return partial(read_lag, db.store, kafka_of(settings, "status"), group_of(settings, db))

@@ -13,17 +13,18 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from bridge.core.model import Observation, Position
 from bridge.core.summary import Summary
-from bridge.core.tree import State
+from bridge.core.tree import Phase, State
 from bridge.core.versions import FOLD_VERSION
 
 _STORED_AS = {"alert": "report", "source": "alert"}
 """For the fields of an observation and of its alert."""
 
-OBSERVATIONS = TypeAdapter(
+_OBSERVATIONS = TypeAdapter(
     list[Observation], config=ConfigDict(alias_generator=lambda name: _STORED_AS.get(name, name))
 )
-STATE = TypeAdapter(State)
-SUMMARY = TypeAdapter(Summary)
+_STATE = TypeAdapter(State)
+_SUMMARY = TypeAdapter(Summary)
+_PHASE = TypeAdapter(Phase)
 
 _CURRENT_STATE = f'{{"fold":{FOLD_VERSION},'
 
@@ -37,7 +38,7 @@ def _stored_fields(value: Any) -> dict[str, Any]:
 
 
 def encode_observation(observation: Observation) -> bytes:
-    fields = _stored_fields(observation)
+    fields = {name: value for name, value in _stored_fields(observation).items() if value is not None}
     if observation.alert:
         fields[_STORED_AS["alert"]] = _stored_fields(observation.alert)
     return _json(fields)
@@ -48,7 +49,7 @@ def join_observations(encoded: Iterable[bytes]) -> bytes:
 
 
 def decode_observations(text: str | bytes) -> list[Observation]:
-    return OBSERVATIONS.validate_json(text)
+    return _OBSERVATIONS.validate_json(text)
 
 
 def encode_arrivals(observations: Iterable[Observation]) -> str:
@@ -70,7 +71,7 @@ def is_current_state(text: str) -> bool:
 def decode_state(text: str, *, any_version: bool = False) -> State | None:
     """None if it is damaged, or if another version of the fold saved it."""
     try:
-        return STATE.validate_json(text) if any_version or is_current_state(text) else None
+        return _STATE.validate_json(text) if any_version or is_current_state(text) else None
     except ValidationError:
         return None
 
@@ -80,4 +81,12 @@ def encode_summary(summary: Summary) -> str:
 
 
 def decode_summary(text: str) -> Summary:
-    return SUMMARY.validate_json(text)
+    return _SUMMARY.validate_json(text)
+
+
+def encode_phase(phase: Phase) -> str:
+    return _json(phase).decode()
+
+
+def decode_phase(text: str) -> Phase:
+    return _PHASE.validate_json(text)

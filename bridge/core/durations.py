@@ -5,6 +5,8 @@ import re
 MINUTE = 60
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+MAX_SKEW = 5 * MINUTE
+"""How far ahead another clock may be."""
 
 _UNITS = {"d": DAY, "h": HOUR, "m": MINUTE, "s": 1}
 _PART = re.compile(r"([0-9]{1,9})\s*([dhms])\s*")

@@ -6,7 +6,7 @@ nothing changes one once the registry has numbered its entities.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ class Range(IntEnum):
 
 class Kind(StrEnum):
     TICK = "tick"
+    CARRY_OVER = "carry over"
     RAISE = "raise"
     NOTICE = "notice"
     ACK = "ack"
@@ -53,7 +54,12 @@ class Kind(StrEnum):
 ACTIONS = (Kind.ACK, Kind.RELEASE, Kind.COMMENT, Kind.MASK, Kind.UNMASK, Kind.CLEAR)
 
 # Within one second: raises, then actions, then clears. A tick goes first, so it never makes an alert look late.
-_RANK = dict.fromkeys(ACTIONS, 2) | {Kind.TICK: 0, Kind.RAISE: 1, Kind.NOTICE: 1, Kind.CLEAR: 3, Kind.FINISH: 3}
+_RANK = {
+    **dict.fromkeys([Kind.TICK, Kind.CARRY_OVER], 0),
+    **dict.fromkeys([Kind.RAISE, Kind.NOTICE], 1),
+    **dict.fromkeys(ACTIONS, 2),
+    **dict.fromkeys([Kind.CLEAR, Kind.FINISH], 3),
+}
 
 
 class Trait(StrEnum):
@@ -76,6 +82,8 @@ def rca_level(roles: Iterable[Role]) -> int:
 
 
 PROJECT = "Project"
+TASK = "Task"
+SCHEDULER = "Scheduler"
 
 
 class Position(NamedTuple):
@@ -167,12 +175,25 @@ class MappedAlert:
     quiet_after: int | None
     expire_after: int
     source: str
+    anew_after: int | None = None
+    """After this much silence it opens a new tree, and does not join the one that is open."""
+    monitors: dict[str, str] = field(default_factory=dict)
+    """The `event_id` that each monitor, such as a baseline, gave it."""
 
     def entities(self) -> Iterator[Entity]:
         yield self.about.address.element
         yield from self.services
         for link in self.links:
             yield link.address.element
+
+
+@dataclass
+class Shown:
+    """What a tree's records said when an operator acted on it."""
+
+    about: Description
+    reading: Reading
+    services: list[Entity]
 
 
 @dataclass
@@ -183,6 +204,19 @@ class Action:
     saw: Position
     text: str = ""
     period: int | None = None
+    sequence: int = 0
+    """Counts the alarm's actions from 1, and orders those of one second. Format 1 had none."""
+    shown: Shown | None = None
+    """For its record, should a late finish turn out to have ended the tree before it."""
+
+
+@dataclass
+class CarryOver:
+    """What an alarm's earlier observations left in force. An export has it in place of those past retention."""
+
+    finished: int | None
+    masked_until: int | None
+    monitors: dict[str, list[str]]
 
 
 @dataclass
@@ -193,6 +227,14 @@ class Observation:
     id: str
     alert: MappedAlert | None = None
     action: Action | None = None
+    carry_over: CarryOver | None = None
+
+    def entities(self) -> Iterator[Entity]:
+        if self.alert:
+            yield from self.alert.entities()
+        elif self.action and self.action.shown:
+            yield self.action.shown.about.address.element
+            yield from self.action.shown.services
 
     @property
     def position(self) -> Position:

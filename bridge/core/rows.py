@@ -7,13 +7,13 @@ from typing import Any
 
 from bridge.core import codec, tables
 from bridge.core.durations import DAY
-from bridge.core.fold.outcome import Outcome, Point
+from bridge.core.fold.outcome import EarlierPhase, Outcome, Point, TraitOnset
 from bridge.core.ids import shard_of, time_uuid
 from bridge.core.keys import EVERYTHING, entity_key, record_key, split_alarm_key
-from bridge.core.model import Trait, rca_level
+from bridge.core.model import rca_level
 from bridge.core.summary import summarise
 from bridge.core.tables import Change, Row, Table, Values
-from bridge.core.tree import MAX_AGE, Record, Tree
+from bridge.core.tree import MAX_AGE, Record, Root, Tree
 
 MASKED = "Masked"
 # A tree that ended within retention began at most MAX_AGE before, and must still be whole.
@@ -53,6 +53,10 @@ def history_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]:
         yield from _closed_rows(alarm, tree, retention)
     for point in outcome.points:
         yield _point_row(alarm, point, retention)
+    for onset in outcome.onsets:
+        yield _onset_row(alarm, onset, retention)
+    for earlier in outcome.earlier_phases:
+        yield _phase_row(alarm, earlier, retention)
 
 
 def _point_row(alarm: str, point: Point, retention: int) -> Row:
@@ -88,7 +92,6 @@ def standing_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]
             standing=MASKED if summary.masked else summary.severity.label,
             summary=codec.encode_summary(summary),
         )
-        yield from _onset_rows(alarm, summary.root, tree, retention)
     parts = split_alarm_key(alarm)
     parameter: dict[str, Any] = {"d": parts.agent, "e": parts.element, "p": parts.parameter, "i": parts.index}
     # These expire at the end of a day, so that a repeat does not have to write them again.
@@ -144,22 +147,44 @@ def _closed_rows(alarm: str, tree: Tree, retention: int) -> Iterator[Row]:
         yield tables.CLOSED_TREES.row(
             day=day, shard=shard_of(alarm), root=summary.root, alarm=alarm, summary=text, kept_until=expires
         )
-    yield from _onset_rows(alarm, summary.root, tree, retention)
 
 
-def _onset_rows(alarm: str, root: str, tree: Tree, retention: int) -> Iterator[Row]:
+def _onset_row(alarm: str, onset: TraitOnset, retention: int) -> Row:
     """Bursts count failures that have since cleared; these rows spare correlation from reading closed trees."""
-    for trait in (Trait.FAILURE.value, Trait.STRONG_RULE.value):
-        for time in tree.traits.get(trait, ()):
-            yield tables.ONSETS.row(
-                day=time // DAY,
-                time=time,
-                root=root,
-                trait=trait,
-                alarm=alarm,
-                subject=tree.latest.subject,
-                kept_until=expiry(time, retention),
-            )
+    return tables.ONSETS.row(
+        day=onset.time // DAY,
+        time=onset.time,
+        root=_root_key(alarm, onset.root),
+        trait=onset.trait.value,
+        alarm=alarm,
+        subject=onset.subject,
+        kept_until=expiry(onset.time, retention),
+    )
+
+
+def _phase_row(alarm: str, earlier: EarlierPhase, retention: int) -> Row:
+    return tables.PHASES.row(
+        root=_root_key(alarm, earlier.root),
+        number=earlier.number,
+        time=earlier.phase.time,
+        alarm=alarm,
+        phase=codec.encode_phase(earlier.phase),
+        kept_until=expiry(earlier.phase.time, retention),
+    )
+
+
+def replaced_root_rows(alarm: str, before: Outcome, after: Outcome, retention: int) -> Iterator[Row]:
+    """People hold roots, in links and notes. One that late data has replaced must still lead to its alarm."""
+    roots_after = {record.root.id for record in (*after.records, *after.events)}
+    for record in (*before.records, *before.events):
+        if record.number == 0 and record.root.id not in roots_after:
+            root = _root_key(alarm, record.root)
+            expires = expiry(record.time, retention)
+            yield tables.REPLACED_ROOTS.row(root=root, alarm=alarm, time=record.time, kept_until=expires)
+
+
+def _root_key(alarm: str, root: Root) -> str:
+    return record_key(split_alarm_key(alarm).agent, root.id)
 
 
 def _columns(record: Record) -> Values:

@@ -14,6 +14,8 @@ _MESSAGE_LENGTH = 200
 class ServiceName(NamedTuple):
     id: int
     name: str
+    is_project: bool = False
+    since: int = 0
 
 
 class NamedAlarm(NamedTuple):
@@ -63,6 +65,9 @@ class Summary:
     masked_until: int | None
     ends: int
     ending: Ending | None
+    acknowledged: int | None = None
+    earlier_phases: int = 0
+    """How many phases came before those in `phases`. The `phases` table has them."""
 
     @property
     def severity(self) -> Severity:
@@ -85,10 +90,6 @@ class Summary:
         return self.ends if self.ending else None
 
     @property
-    def acknowledged(self) -> int | None:
-        return next((phase.time for phase in self.phases if phase.owner), None)
-
-    @property
     def rca_level(self) -> int:
         return rca_level(link.role for link in self.links)
 
@@ -98,30 +99,53 @@ class Summary:
         return Urgency(phase.masked, phase.severity, -self.opened, self.root)
 
     def at(self, time: int) -> "Summary | None":
-        """The tree as it stood at a past moment, or None if it was not open. Its count then is known only if final."""
+        """The tree as it stood at a past moment, or None if it was not open. `phases` must reach back that far.
+
+        Its count then is known only if it has not alerted since.
+        """
         if time < self.opened or (self.ending and self.ends <= time):
             return None
-        phases = [phase for phase in self.phases if phase.time <= time]
-        settled = self.last_seen <= time
-        return replace(
+        phases = [phase for phase in self.phases if phase.time <= time] or self.phases[:1]
+        phase = phases[-1]
+        then = replace(
             self,
             phases=phases,
-            changed=self.changed if self.changed <= time else phases[-1].time,
+            changed=self.changed if self.changed <= time else phase.time,
             change=self.change if self.changed <= time else None,
-            value=self.value if settled else phases[-1].value,
-            count=self.count if settled else None,
             comment=self.comment if self.last_action <= time else "",
             masked_until=self.masked_until if len(phases) == len(self.phases) else None,
+            services=[service for service in self.services if service.since <= time],
             links=[link for link in self.links if link.since <= time],
-            traits={trait: seen for trait, times in self.traits.items() if (seen := [t for t in times if t <= time])},
+            traits={trait: onsets for trait, onsets in self.traits.items() if onsets[0] <= time},
         )
+        if self.last_seen <= time:
+            return then
+        return replace(
+            then,
+            value=phase.value,
+            reason=phase.reason or self.reason,
+            message_type=phase.message_type or self.message_type,
+            project=phase.project,
+            message="",
+            count=None,
+        )
+
+    def unmasked_if_due(self, now: int) -> "Summary":
+        """A mask that has run out hides nothing, even if no sweep has come to record that."""
+        if self.masked_until is None or self.masked_until > now:
+            return self
+        unmasked = self.phases[-1]._replace(time=self.masked_until, masked=False)
+        return replace(self, phases=[*self.phases, unmasked], masked_until=None)
 
 
 def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
     assert tree.newest
     about = tree.latest
     element = about.address.element
-    services = tree.services.values()
+    services = [
+        ServiceName(service.id, service.name, service.type == PROJECT, since=tree.services_since.get(key, 0))
+        for key, service in tree.services.items()
+    ]
     return Summary(
         root=record_key(element.agent, tree.root.id),
         alarm=about.address.key,
@@ -136,10 +160,10 @@ def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
         message=shorten(about.message, _MESSAGE_LENGTH),
         comment=tree.comment,
         subject=about.subject,
-        project=next((service.name for service in services if service.type == PROJECT), None),
-        services=[ServiceName(service.id, service.name) for service in services],
+        project=tree.leading.project,
+        services=services,
         links=[NamedAlarm(link.role, link.address.key, since) for link, since in tree.links.values()],
-        traits=tree.traits,
+        traits={trait: times[:1] for trait, times in tree.traits.items()},
         phases=tree.phases,
         opened=tree.root.time,
         changed=tree.newest.time,
@@ -151,4 +175,6 @@ def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
         masked_until=masked_until,
         ends=tree.ended or tree.timed_end().time,
         ending=tree.ending,
+        acknowledged=tree.acknowledged,
+        earlier_phases=tree.earlier_phases,
     )

@@ -139,6 +139,7 @@ CLOSED_TREES = _table("closed_trees", "day shard; root", "day int, shard int, ro
 ONSETS = _table(
     "onsets", "day; time root trait", "day int, time timestamp, root text, trait text, alarm text, subject text"
 )
+PHASES = _table("phases", "root; number", "root text, number int, time timestamp, alarm text, phase text")
 
 # The recorded facts. docs/architecture.md works through the journal's columns.
 JOURNAL = _table(
@@ -162,8 +163,9 @@ REJECTS = _table(
     "rejects", "shard; id", "shard int, id text, noted timestamp, arrived bigint, origin text, cause text, content blob"
 )
 NOTES = _table("notes", "topic; name", "topic text, name text, value text")
+REPLACED_ROOTS = _table("replaced_roots", "root; alarm", "root text, alarm text, time timestamp")
 LEASES = _table("leases", "job; term", "job text, term bigint, holder text, until timestamp")
 
 DATAMINER = [ALARM, ACTIVE_ALARMS, TIMETRACE, INFO, INFOTRACE, ELEMENT_DATA, DATA, DATA_POINTS]
-SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS]
+SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, PHASES]
 FOLDED = DATAMINER + SUMMARIES

@@ -51,6 +51,7 @@ class Ending(StrEnum):
     QUIET = "quiet"
     EXPIRED = "expired"
     TOO_OLD = "too old"
+    FIRED_AGAIN = "fired again"
 
     @property
     def confirmed(self) -> bool:
@@ -96,6 +97,7 @@ class Reason:
     count: int
     quiet_after: int | None
     expire_after: int
+    project: str | None = None
 
 
 class Phase(NamedTuple):
@@ -106,6 +108,9 @@ class Phase(NamedTuple):
     owner: str | None
     masked: bool
     value: str
+    reason: str = ""
+    message_type: str = ""
+    project: str | None = None
 
 
 class DatedLink(NamedTuple):
@@ -123,8 +128,19 @@ class TimedEnd(NamedTuple):
     ending: Ending
 
 
+class EndedTree(NamedTuple):
+    """Enough of a tree that has ended to add a record to it."""
+
+    root: Root
+    last_raise: Position
+    records: int
+    user_status: UserStatus
+
+
 @dataclass
 class Tree:
+    """Every revision saves it, so nothing here may grow with the number of alerts."""
+
     root: Root
     latest: Description
     last_raise: Position
@@ -135,6 +151,7 @@ class Tree:
     services: dict[str, Entity] = field(default_factory=dict)
     links: dict[str, DatedLink] = field(default_factory=dict)
     traits: dict[str, list[int]] = field(default_factory=dict)
+    """The first onset of each, and the latest."""
     phases: list[Phase] = field(default_factory=list)
     owner: str | None = None
     user_status: UserStatus = UserStatus.NOT_ASSIGNED
@@ -144,6 +161,14 @@ class Tree:
     newest: Record | None = None
     ended: int | None = None
     ending: Ending | None = None
+    earlier_phases: int = 0
+    """How many phases have left `phases`, for rows of their own."""
+    acknowledged: int | None = None
+    services_since: dict[str, int] = field(default_factory=dict)
+    recent_alerts: dict[str, int] = field(default_factory=dict)
+    """When each was last seen, by its id."""
+    last_news: Position = BEGINNING
+    """The last raise that was not just another recipient's copy."""
 
     def copy(self) -> "Tree":
         """Shares no list, set or dict with this tree, whichever fields it has."""
@@ -192,6 +217,10 @@ class State:
     last_notice: int | None = None
     value: LatestValue | None = None
     last_point: int | None = None
+    monitors: dict[str, list[str]] = field(default_factory=dict)
+    """The latest event ids from each monitor."""
+    actions: int = 0
+    previous: EndedTree | None = None
 
     def copy(self) -> "State":
         return State(**_copied(vars(self)))

@@ -1,13 +1,14 @@
 """Journals an operator's action. It is an observation like any other, so it survives a backfill and a rebuild."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bridge.core import codec
+import orjson
+
 from bridge.core.fold.actions import Objection, objection_to
 from bridge.core.fold.fold import fold
 from bridge.core.ids import digest
-from bridge.core.model import Action, Kind, Observation, tick
+from bridge.core.model import Action, Kind, Observation, Shown, tick
 from bridge.core.tree import State, Tree
 from bridge.engine.engine import Engine
 
@@ -27,19 +28,30 @@ async def apply_actions(
     verdicts: dict[str, Verdict] = {}
 
     def choose(key: str, state: State) -> Observation | None:
-        action = actions[key]
         time = _time_of_action(state, engine.db.now())
         tree = fold(state, [tick(time)]).state.tree
+        action = replace(actions[key], sequence=state.actions + 1)
         verdicts[key] = Verdict(objection_to(kind, action, tree), tree)
-        if verdicts[key].objection or dry_run:
+        if dry_run:
             return None
-        identity = digest(codec.encode_observation(Observation(kind, time, time, "", action=action)))
-        return Observation(kind, time, arrived=time, id=identity, action=action)
+        if tree is None:
+            # It is past its end, and no sweep has come. Without the tick it would stay listed, with no way to clear it.
+            return tick(time) if state.tree else None
+        if verdicts[key].objection:
+            return None
+        action.shown = Shown(tree.latest, tree.leading.reading, list(tree.services.values()))
+        return Observation(kind, time, arrived=time, id=_identity(kind, action), action=action)
 
     await engine.writer.apply_chosen(actions, choose)
     return verdicts
 
 
 def _time_of_action(state: State, now: int) -> int:
+    """Now, unless a clock that is a little ahead dated something that the action must follow."""
     tree = state.tree
-    return max(now, tree.last_raise.time, tree.last_action + 1) if tree else now
+    return max(now, tree.last_raise.time, tree.last_action) if tree else now
+
+
+def _identity(kind: Kind, action: Action) -> str:
+    """Sorts by sequence, and after the hexadecimal ids of format 1."""
+    return f"~{action.sequence:08} {digest(orjson.dumps([kind, action.user, action.text, action.period]))}"

@@ -12,7 +12,12 @@ class Engine:
         self.writer = Writer(db)
         self.registry = Registry(db.store, db.fixed.agent_id)
 
+    def forget(self) -> None:
+        """For when the store has been replaced by another."""
+        self.writer.forget()
+        self.registry = Registry(self.db.store, self.db.fixed.agent_id)
+
     async def apply_alerts(self, observations: list[Observation]) -> int:
         """Returns how many messages were new."""
-        await self.registry.number(observations)
+        await self.registry.number([entity for each in observations for entity in each.entities()])
         return await self.writer.apply(by_alarm(observations))

@@ -1,11 +1,10 @@
 """Gives each element and service a number of its own, once and for all."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import islice
 
 from bridge.core.ids import SHARDS, entity_id
-from bridge.core.model import Entity, Observation
+from bridge.core.model import Entity
 from bridge.core.tables import REGISTRY
 from bridge.store.base import Store
 from bridge.store.concurrency import together
@@ -20,9 +19,8 @@ class Registry:
         self._agent = agent
         self._ids: dict[str, int] = {}
 
-    async def number(self, observations: Iterable[Observation], *, claim: bool = True) -> None:
-        """Fills in the ids of the observations' entities. Without `claim`, a new entity only learns a free id."""
-        entities: list[Entity] = [entity for each in observations if each.alert for entity in each.alert.entities()]
+    async def number(self, entities: list[Entity], *, claim: bool = True) -> None:
+        """Fills in the ids of the entities. Without `claim`, a new entity only learns a free id."""
         ids = {entity.key: self._ids.get(entity.key, 0) for entity in entities}
         attempts = {key: 0 for key, known in ids.items() if not known}
         while attempts:

@@ -11,12 +11,12 @@ from bridge.core.durations import DAY
 from bridge.core.fold.fold import fold
 from bridge.core.fold.outcome import Outcome
 from bridge.core.model import Observation, in_order
-from bridge.core.rows import difference, expiry, rows_of
+from bridge.core.rows import difference, expiry, replaced_root_rows, rows_of
 from bridge.core.tables import SUMMARIES, Change
 from bridge.core.tree import State
 from bridge.engine.cache import Alarm
 from bridge.journal.heads import Head, read_head
-from bridge.journal.replay import Gap, replay
+from bridge.journal.replay import Gap, Replay, replay, without_ticks_after
 from bridge.journal.revisions import Revision, pick_revisions
 from bridge.store.database import Database
 
@@ -63,9 +63,13 @@ async def append(db: Database, alarm: Alarm, observations: list[Observation]) ->
     return _step(revision, _changes(db, revision, refold), refold.after.state)
 
 
-async def append_repair(db: Database, head: Head) -> Step | None:
-    """Journals a revision that starts the alarm afresh from its whole journal. None if its number is taken."""
-    outcome = (await replay(db, head)).outcome()
+async def append_repair(db: Database, head: Head, clock: int | None = None) -> Step | None:
+    """Journals a revision that starts the alarm afresh from its whole journal. None if its number is taken.
+
+    It takes back the ticks after `clock`.
+    """
+    journal = await replay(db, head)
+    outcome = fold(journal.state, without_ticks_after(clock, journal.observations))
     revision = Revision(
         alarm=head.alarm,
         number=head.revision + 1,
@@ -78,7 +82,7 @@ async def append_repair(db: Database, head: Head) -> Step | None:
     )
     if not await db.store.insert_new([revision.row([])]):
         return None
-    return _repair_step(db, revision, outcome)
+    return _repair_step(db, revision, journal)
 
 
 def gap_fillers(repair: Revision, gaps: list[Gap]) -> list[Change]:
@@ -96,7 +100,7 @@ async def unfinished_step(db: Database, alarm: Alarm) -> Step | None:
         return None
     for revision in await pick_revisions(db.store, head.alarm, [head.revision + 1]):
         if revision.is_repair:
-            return _repair_step(db, revision, (await replay(db, head)).outcome())
+            return _repair_step(db, revision, await replay(db, head))
         refold = await _refold(db, alarm, revision.observations)
         return _step(revision, _changes(db, revision, refold), refold.after.state)
     return None
@@ -131,13 +135,18 @@ async def _refold(db: Database, alarm: Alarm, added: list[Observation]) -> _Refo
 def _changes(db: Database, revision: Revision, refold: _Refold) -> list[Change]:
     before = rows_of(revision.alarm, refold.before, db.fixed.retention)
     after = rows_of(revision.alarm, refold.after, db.fixed.retention)
-    return difference(before, after, stamp=revision.stamp)
+    pointers = replaced_root_rows(revision.alarm, refold.before, refold.after, db.fixed.retention)
+    return difference(before, after, stamp=revision.stamp) + [Change(row, revision.stamp) for row in pointers]
 
 
-def _repair_step(db: Database, revision: Revision, whole: Outcome) -> Step:
-    """Writes every summary again, as this version of the fold gives it. DataMiner's tables are not touched."""
-    rows = rows_of(revision.alarm, whole, db.fixed.retention).values()
-    return _step(revision, [Change(row, revision.stamp) for row in rows if row.table in SUMMARIES], whole.state)
+def _repair_step(db: Database, revision: Revision, journal: Replay) -> Step:
+    """Writes every summary again, as this version of the fold gives it. Records change only with ticks taken back."""
+    kept = without_ticks_after(revision.follows, journal.observations)
+    outcome = fold(journal.state, kept)
+    after = rows_of(revision.alarm, outcome, db.fixed.retention)
+    before = after if kept == journal.observations else rows_of(revision.alarm, journal.outcome(), db.fixed.retention)
+    unchanged = {key: row for key, row in before.items() if key not in after or row.table not in SUMMARIES}
+    return _step(revision, difference(unchanged, after, stamp=revision.stamp), outcome.state)
 
 
 def _step(revision: Revision, changes: list[Change], state: State) -> Step:

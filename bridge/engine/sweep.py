@@ -1,30 +1,67 @@
 """Moves the clock, so that alarms end and masks run out without an alert to prompt them."""
 
+from bridge.core import codec
+from bridge.core.durations import DAY, MAX_SKEW
 from bridge.core.ids import SHARDS
 from bridge.core.model import Observation, tick
-from bridge.core.tables import OPEN_TREES
+from bridge.core.tables import CLOSED_TREES, OPEN_TREES
 from bridge.core.tree import State
 from bridge.engine.engine import Engine
+from bridge.engine.writer import Repair
+from bridge.journal.heads import read_head
+from bridge.journal.replay import replay
+from bridge.journal.revisions import journal_end
+from bridge.runtime.logs import log
 from bridge.store.base import Store
-from bridge.store.freshness import read_freshness, record_sweep
+from bridge.store.freshness import Freshness, read_freshness, record_rewind, record_sweep, record_ticking
 
 SWEEP_EVERY = 10
 
 
 async def sweep(engine: Engine, until: int) -> None:
     store = engine.db.store
+    fresh = await _end_what_is_due(engine, until)
+    await store.purge()
+    await record_sweep(store, fresh, until)
+
+
+async def sweep_unless_worker(engine: Engine) -> bool:
+    """A worker may have a backlog that keeps alarms alive, so only it knows how far the clock may go."""
+    if (await read_freshness(engine.db.store)).has_worker:
+        return False
+    await sweep(engine, engine.db.now())
+    return True
+
+
+async def catch_up(engine: Engine) -> None:
+    """Makes a store that no worker keeps true as of now.
+
+    It writes nothing if nothing is due, and does not make a store whose server has stopped look fresh.
+    """
+    if not (await read_freshness(engine.db.store)).has_worker:
+        await _end_what_is_due(engine, engine.db.now())
+
+
+async def _end_what_is_due(engine: Engine, until: int) -> Freshness:
+    store = engine.db.store
+    fresh = await read_freshness(store)
+    if fresh.is_ahead(engine.db.now()):
+        await _rewind(engine, engine.db.now())
+        await record_rewind(store, fresh, until)
+        fresh = await read_freshness(store)
 
     def tick_if_due(key: str, state: State) -> Observation | None:
         due = state.due()
         return tick(due) if due is not None and due <= until else None
 
     keys = await _due(store, until)
+    if keys:
+        await record_ticking(store, fresh, until)
     # A mask that runs out can uncover an end that is due too.
     while keys:
         states = await engine.writer.apply_chosen(keys, tick_if_due)
         keys = {key for key, state in states.items() if state.masked_until and tick_if_due(key, state)}
-    await store.purge()
-    await record_sweep(store, until)
+    return fresh
 
 
 async def _due(store: Store, until: int) -> set[str]:
@@ -35,9 +72,27 @@ async def _due(store: Store, until: int) -> set[str]:
     return due
 
 
-async def sweep_unless_worker(engine: Engine) -> bool:
-    """A worker may have a backlog that keeps alarms alive, so only it knows how far the clock may go."""
-    if (await read_freshness(engine.db.store)).has_worker:
-        return False
-    await sweep(engine, engine.db.now())
-    return True
+async def _rewind(engine: Engine, now: int) -> None:
+    """Takes back the ends and unmaskings that a sweep has dated in the future."""
+    store = engine.db.store
+    keys = set()
+    for shard in range(SHARDS):
+        # A tree that ends after now has a row for today, or for tomorrow if an alert from just ahead opened it.
+        rows = await store.read(OPEN_TREES, (shard,), columns=["summary"])
+        for day in {now // DAY, (now + MAX_SKEW) // DAY}:
+            rows += await store.read(CLOSED_TREES, (day, shard), columns=["summary"])
+        trees = (codec.decode_summary(row["summary"]) for row in rows)
+        keys |= {tree.alarm for tree in trees if tree.changed > now}
+    log.warning("the store was swept by a clock that is ahead of this one; going back", alarms=len(keys))
+    for key in keys:
+        await _rewind_alarm(engine, key, now)
+
+
+async def _rewind_alarm(engine: Engine, key: str, now: int) -> None:
+    store = engine.db.store
+    while True:
+        await engine.writer.finish([key])
+        head = await journal_end(store, await read_head(store, key))
+        # A refold of a journal with a gap would lose more than the rewind brings back.
+        if (await replay(engine.db, head)).gaps or all(await engine.writer.repair([Repair(head, clock=now)])):
+            return

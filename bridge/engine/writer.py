@@ -26,6 +26,7 @@ from bridge.store.notes import shard_markers
 # Tombstones last a day. A writer that has stalled for much less than that reloads instead of writing what it held.
 _STALL_LIMIT = HOUR
 _ALARMS_AT_ONCE = 1_000
+_ALERT_BYTES_AT_ONCE = 2_500_000
 
 Choose = Callable[[str, State], Observation | None]
 """Given an alarm and how it stands, says what to add to its journal."""
@@ -48,12 +49,16 @@ class _Attempt:
 
 @dataclass
 class Repair:
-    """Rows to write and to delete, as found with the journal ending at `head`; and gaps to stop reporting."""
+    """Rows to write and to delete, as found with the journal ending at `head`.
+
+    `gaps` are no longer to be reported, and ticks after `clock` are taken back.
+    """
 
     head: Head
     right: list[Row] = field(default_factory=list)
     left_over: list[tuple[Table, Values]] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    clock: int | None = None
 
 
 class Writer:
@@ -64,11 +69,14 @@ class Writer:
         self._cache = AlarmCache(_STALL_LIMIT)
         self._turn = asyncio.Lock()
 
+    def forget(self) -> None:
+        """For when the store has been replaced by another."""
+        self._cache = AlarmCache(_STALL_LIMIT)
+
     async def apply(self, observations: Mapping[str, Iterable[Observation]]) -> int:
         """Returns how many messages were new."""
         new_messages = 0
-        for keys in _in_parts(observations):
-            waiting = {key: in_order(observations[key]) for key in keys}
+        for waiting in _in_bounded_parts(observations):
             while waiting:
                 attempts = await self._apply_round(waiting)
                 new_messages += sum(attempt.new_messages for attempt in attempts)
@@ -170,7 +178,7 @@ class Writer:
         return _Attempt(alarm, await unfinished_step(self._db, alarm), is_done=False)
 
     async def _repair_step(self, repair: Repair) -> Step | None:
-        if step := await append_repair(self._db, repair.head):
+        if step := await append_repair(self._db, repair.head, repair.clock):
             stamp = step.revision.stamp
             step.changes += [Change(row, stamp) for row in repair.right]
             step.changes += [deletion(table, key, stamp) for table, key in repair.left_over]
@@ -195,6 +203,20 @@ def _in_parts(keys: Iterable[str]) -> Iterator[list[str]]:
     rest = iter(keys)
     while part := list(islice(rest, _ALARMS_AT_ONCE)):
         yield part
+
+
+def _in_bounded_parts(observations: Mapping[str, Iterable[Observation]]) -> Iterator[dict[str, list[Observation]]]:
+    """An alert's rows take many times its own size in memory, until they are written."""
+    part: dict[str, list[Observation]] = {}
+    size = 0
+    for key, own in observations.items():
+        if len(part) == _ALARMS_AT_ONCE or size > _ALERT_BYTES_AT_ONCE:
+            yield part
+            part = {}
+            size = 0
+        part[key] = in_order(own)
+        size += sum(len(each.alert.source) for each in part[key] if each.alert)
+    yield part
 
 
 def _after(attempt: _Attempt) -> Alarm:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import orjson
 
-from bridge.core.durations import DAY, HOUR
-from bridge.mapping.mapper import MAX_SKEW, TimedAlert
+from bridge.core.durations import DAY, HOUR, MAX_SKEW
+from bridge.mapping.mapper import TimedAlert
 from bridge.store.base import Store
 from bridge.store.database import Database
 from bridge.store.notes import NoteKind, note, read_notes

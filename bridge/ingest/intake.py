@@ -1,7 +1,7 @@
 """Sorts messages into alerts and rejects, and keeps count. Every way in goes through here."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from bridge.core.model import Observation
@@ -12,6 +12,11 @@ from bridge.ingest.rejects import Reject, new_reject, save_rejects
 from bridge.mapping.envelope import Unreadable
 from bridge.mapping.files import Message
 from bridge.mapping.mapper import check_range
+
+_BATCH_BYTES = 5_000_000
+
+OnReject = Callable[[str, str], None]
+"""Told each reject's origin and cause."""
 
 
 @dataclass
@@ -33,12 +38,15 @@ class Batch:
 
     accepted: list[Parsed] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
+    size: int = 0
 
     def add(self, taken: Parsed | Reject) -> None:
         if isinstance(taken, Reject):
             self.rejects.append(taken)
+            self.size += len(taken.content)
         else:
             self.accepted.append(taken)
+            self.size += sum(len(each.alert.source) for each in taken.observations if each.alert)
 
     @property
     def observations(self) -> list[Observation]:
@@ -46,14 +54,14 @@ class Batch:
 
 
 class Intake:
-    """`command` names this writer in `status`. `on_reject` is told each reject's origin and cause."""
+    """`command` names this writer in `status`."""
 
     def __init__(
         self,
         engine: Engine,
         parser: Parser,
         command: str,
-        on_reject: Callable[[str, str], None] = lambda origin, cause: None,
+        on_reject: OnReject = lambda origin, cause: None,
     ) -> None:
         self.engine = engine
         self.db = engine.db
@@ -81,6 +89,16 @@ class Intake:
         for message in messages:
             batch.add(self.take(message))
         return batch
+
+    def take_in_batches(self, messages: Iterable[Message]) -> Iterator[Batch]:
+        """One message can hold a thousand events, so a batch is bounded by what its messages become."""
+        batch = Batch()
+        for message in messages:
+            batch.add(self.take(message))
+            if batch.size > _BATCH_BYTES:
+                yield batch
+                batch = Batch()
+        yield batch
 
     async def store(self, batch: Batch) -> None:
         """Returns once all of it is durable. After a failure, call it again."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from bridge.core.model import Observation, address_of
+from bridge.core.model import Observation
 from bridge.ingest.intake import Intake
 from bridge.ingest.parser import Parsed
 from bridge.ingest.rejects import Reject, save_rejects
@@ -59,10 +59,11 @@ class Load:
             await self.retrying(self.intake.clock_watch.save)
 
     async def _by_alarm(self, batch: list[Entry]) -> dict[str, list[Observation]]:
-        await self.intake.engine.registry.number((entry.alert for entry in batch), claim=not self._dry_run)
+        entities = [entity for entry in batch for entity in (entry.address.element, *entry.observation.entities())]
+        await self.intake.engine.registry.number(entities, claim=not self._dry_run)
         groups = defaultdict(list)
         for entry in batch:
-            groups[address_of(entry.alert).key].append(entry.observation)
+            groups[entry.address.key].append(entry.observation)
         return groups
 
 

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bridge.core.durations import DAY
 from bridge.core.ids import SHARDS, digest, shard_of
 from bridge.core.tables import REJECTS, Change, deletion
 from bridge.core.text import VALUE_LENGTH, shorten
-from bridge.mapping.envelope import MAX_BYTES
 from bridge.mapping.files import Message
-from bridge.mapping.recipients import Aliases, without_recipient
+from bridge.mapping.masking import fit_to_keep
+from bridge.mapping.recipients import Aliases
 from bridge.store.base import Store
 from bridge.store.concurrency import together
 
@@ -34,7 +34,7 @@ class Reject:
 
 def new_reject(message: Message, cause: str, aliases: Aliases, now: int) -> Reject:
     """The id depends on content and origin alone, so that a replay sets nothing aside twice."""
-    content = without_recipient(message.content[:MAX_BYTES], aliases)[:MAX_BYTES]
+    content = fit_to_keep(message.content, aliases)
     origin = shorten(message.origin.encode(errors="replace").decode(), VALUE_LENGTH)
     return Reject(digest(origin.encode() + content), now, origin, cause, content, arrived=message.timestamp or 0)
 
@@ -63,3 +63,10 @@ async def list_rejects(store: Store) -> list[Reject]:
     shards = await together(store.read(REJECTS, (shard,), columns=columns) for shard in range(SHARDS))
     rejects = [Reject(**row) for rows in shards for row in rows]
     return sorted(rejects, key=lambda reject: (-reject.noted, len(reject.origin), reject.origin))
+
+
+async def mask_stored_rejects(store: Store) -> None:
+    """For those of format 1, which lost only the fields that could be found by name."""
+    for listed in await list_rejects(store):
+        if (reject := await read_reject(store, listed.id)) is not None:
+            await save_rejects(store, [replace(reject, content=fit_to_keep(reject.content, {}))])

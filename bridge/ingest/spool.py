@@ -10,6 +10,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 import orjson
+from pydantic import TypeAdapter
 
 from bridge.core import codec
 from bridge.core.model import Address, Observation, address_of
@@ -17,18 +18,19 @@ from bridge.core.model import Address, Observation, address_of
 _BATCH_BYTES = 5_000_000
 _BATCH_ALARMS = 1_000
 _RECENT = 1_000
+_ADDRESS = TypeAdapter(Address)
 
 
 class Entry(NamedTuple):
-    """`alert` says which alarm the observation belongs to: it is the observation, or the raise that an action names."""
+    """An action has no address of its own, so each observation comes with that of its alarm."""
 
+    address: Address
     observation: Observation
-    alert: Observation
 
 
 class Spool:
     SCHEMA = """
-        CREATE TABLE spool (alarm BLOB, time INTEGER, rank INTEGER, id TEXT, arrived INTEGER, entry BLOB);
+        CREATE TABLE spool (alarm BLOB, time INTEGER, rank INTEGER, id TEXT, arrived INTEGER, address BLOB, entry BLOB);
         CREATE UNIQUE INDEX in_order ON spool (alarm, time, rank, id);
     """
 
@@ -36,19 +38,19 @@ class Spool:
         self._db = db
         self._recent: dict[tuple[bytes, int, int, str], int] = {}
 
-    def add(self, observation: Observation, named: Observation | None = None) -> None:
-        key = (_group(address_of(named or observation)), *observation.position)
+    def add(self, observation: Observation, address: Address | None = None) -> None:
+        key = (_group(address or address_of(observation)), *observation.position)
         # A recipient's copy follows close behind the first, and need not be encoded.
         if self._recent.get(key, math.inf) <= observation.arrived:
             return
         if len(self._recent) == _RECENT:
             self._recent.clear()
         self._recent[key] = observation.arrived
-        entry = codec.join_observations(codec.encode_observation(each) for each in (observation, named) if each)
+        entry = codec.join_observations([codec.encode_observation(observation)])
         self._db.execute(
-            "INSERT INTO spool VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (alarm, time, rank, id)"
+            "INSERT INTO spool VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (alarm, time, rank, id)"
             " DO UPDATE SET arrived = excluded.arrived, entry = excluded.entry WHERE excluded.arrived < arrived",
-            (*key, observation.arrived, entry),
+            (*key, observation.arrived, address and orjson.dumps(address), entry),
         )
 
     def __len__(self) -> int:
@@ -58,14 +60,16 @@ class Spool:
         batch: list[Entry] = []
         alarms: set[bytes] = set()
         size = 0
-        for alarm, entry in self._db.execute("SELECT alarm, entry FROM spool ORDER BY alarm, time, rank, id"):
+        for alarm, address, entry in self._db.execute(
+            "SELECT alarm, address, entry FROM spool ORDER BY alarm, time, rank, id"
+        ):
             if size > _BATCH_BYTES or (len(alarms) == _BATCH_ALARMS and alarm not in alarms):
                 yield batch
                 batch = []
                 alarms.clear()
                 size = 0
-            observations = codec.decode_observations(entry)
-            batch.append(Entry(observations[0], alert=observations[-1]))
+            (observation,) = codec.decode_observations(entry)
+            batch.append(Entry(_ADDRESS.validate_json(address) if address else address_of(observation), observation))
             alarms.add(alarm)
             size += len(entry)
         if batch:

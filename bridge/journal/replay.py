@@ -1,13 +1,14 @@
 """Reads a journal back: a state to start from, and the observations to fold onto it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from bridge.core import codec
 from bridge.core.durations import DAY
 from bridge.core.fold.fold import fold
 from bridge.core.fold.outcome import Outcome
-from bridge.core.model import BEGINNING, Observation, Position, in_order
+from bridge.core.model import BEGINNING, Kind, Observation, Position, in_order
 from bridge.core.rows import expiry
 from bridge.core.tree import State
 from bridge.journal.heads import Head
@@ -81,16 +82,27 @@ def _gaps_between(head: Head, read: list[Revision]) -> list[Gap]:
 
 
 def _replay_of(state: State, newest_first: list[Revision], gaps: list[Gap]) -> Replay:
-    stored = in_order(each for revision in reversed(newest_first) for each in revision.observations)
+    clock = None
+    parts = []
+    for revision in newest_first:
+        if revision.is_repair:
+            clock = revision.follows if clock is None else min(clock, revision.follows)
+        parts.append(without_ticks_after(clock, revision.observations))
+    stored = in_order(each for part in reversed(parts) for each in part)
     return Replay(state, [each for each in stored if each.position > state.position], gaps)
 
 
+def without_ticks_after(clock: int | None, observations: list[Observation]) -> list[Observation]:
+    """A tick is no fact, so one that a wrong clock made can be taken back."""
+    return [each for each in observations if clock is None or each.kind is not Kind.TICK or each.time <= clock]
+
+
 async def _earlier_reaching(store: Store, late: Revision, time: int) -> list[Revision]:
-    """The revisions before a late one that hold observations from `time` onwards, the newest first."""
+    """The revisions before a late one that are repairs, or hold observations from `time` onwards."""
     wanted = []
     behind_repair = False
     async for row in rows_backwards(store, late.alarm, late.number - 1, columns=["revision", "follows", "latest"]):
-        if row["latest"] >= time:
+        if row["latest"] >= time or not row["latest"]:
             wanted.append(row["revision"])
         if row["follows"] < time and not behind_repair:
             break
@@ -106,3 +118,19 @@ async def state_at(db: Database, head: Head) -> State:
     # A journal with a gap would give a milder alarm than the saved state knows of.
     saved = codec.decode_state(head.state, any_version=True) if whole.gaps else None
     return saved or whole.outcome().state
+
+
+async def latest_observations(
+    store: Store, head: Head, wanted: Callable[[Observation], bool], *, since: int, limit: int | None
+) -> list[Observation]:
+    """In order. It reads back only until no earlier revision can hold one of the last `limit`, or one from `since`."""
+    found: list[Observation] = []
+    async for revision in revisions_backwards(store, head.alarm, head.revision):
+        found += filter(wanted, revision.observations)
+        if revision.follows < since:
+            break
+        if limit and len(found) >= limit:
+            found = in_order(reversed(found))[-limit:][::-1]
+            if len(found) == limit and found[-1].time > revision.follows:
+                break
+    return in_order(reversed(found))[-limit if limit else 0 :]

@@ -29,7 +29,7 @@ class Revision:
 
     @property
     def is_repair(self) -> bool:
-        """A repair adds nothing. It says that the `base` and `follows` of earlier revisions may be wrong."""
+        """A repair adds nothing. It voids the `base` and `follows` of earlier revisions, and ticks past its own."""
         return not self.observations
 
     def row(self, encoded: list[bytes]) -> Row:

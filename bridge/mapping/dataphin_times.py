@@ -1,7 +1,7 @@
 """Each way that Dataphin spells a time."""
 
 import re
-from datetime import date, datetime, tzinfo
+from datetime import UTC, date, datetime, timezone, tzinfo
 from functools import lru_cache
 
 _EPOCH = re.compile(r"([0-9]{10})([0-9]{3})?(\.[0-9]*)?")
@@ -32,6 +32,15 @@ def read_seconds(text: object, zone: tzinfo) -> int | None:
     return int(time.timestamp()) if time else None
 
 
+def later_reading(text: object, zone: tzinfo) -> int | None:
+    """The second meaning of a zoneless time in the hour that the end of summer time repeats."""
+    time = read_time(text.strip(), zone) if isinstance(text, str) else None
+    if time is None or time.replace(fold=1).timestamp() <= time.timestamp():
+        return None
+    is_zoneless = read_seconds(text, UTC) != read_seconds(text, timezone.max)
+    return int(time.replace(fold=1).timestamp()) if is_zoneless else None
+
+
 def canonical_time(text: str, zone: tzinfo) -> str:
     """Dataphin's own spelling, with an offset only in the hour that the end of summer time repeats."""
     time = read_time(text, zone)
@@ -43,3 +52,9 @@ def canonical_date(text: str, zone: tzinfo) -> str:
         return (read_time(text, zone) or date.fromisoformat(text.replace("/", "-"))).strftime("%Y-%m-%d")
     except ValueError:
         return text
+
+
+def canonical_date_and_hour(text: str, zone: tzinfo) -> str:
+    """An hourly run's business date has a time of day."""
+    time = read_time(text, zone)
+    return time.strftime("%Y-%m-%d %H:%M") if time and (time.hour or time.minute) else canonical_date(text, zone)

@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any
 
 import orjson
 
-from bridge.mapping.dataphin_times import canonical_date, canonical_time, read_seconds
-from bridge.mapping.recipients import Aliases, is_recipient, scrubbed
+from bridge.mapping.dataphin_times import canonical_date, canonical_date_and_hour, canonical_time, read_seconds
+from bridge.mapping.recipients import Aliases, is_recipient, mentions_recipient, scrubbed
 
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 32
@@ -77,7 +77,7 @@ def open_envelope(content: bytes, aliases: Aliases, zone: tzinfo) -> tuple[Alert
         if isinstance(extra, dict | list) and extra is not body.get("message_metadata"):
             _clean(extra, 2)  # Only to hold the unused fields to the same depth.
     text = _clean(body.get("receiver_message"), 2) or ""
-    metadata = _clean(_unquoted(body.get("message_metadata")), 2) or {}
+    metadata = _clean(unquoted(body.get("message_metadata")), 2) or {}
     alert = Alert(
         message_type.upper(),
         text if isinstance(text, str) else orjson.dumps(text, option=orjson.OPT_SORT_KEYS).decode(),
@@ -86,11 +86,11 @@ def open_envelope(content: bytes, aliases: Aliases, zone: tzinfo) -> tuple[Alert
     return alert, read_seconds(body.get("received_at"), zone)
 
 
-def _unquoted(value: Any) -> Any:
+def unquoted(value: Any) -> Any:
     """JSON that was sent inside a string."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         try:
-            return _unquoted(_decode(value))
+            return unquoted(_decode(value))
         except json.JSONDecodeError:
             return value
         except RecursionError:
@@ -101,7 +101,7 @@ def _unquoted(value: Any) -> Any:
 def _clean(value: Any, depth: int) -> Any:
     """Text, lists and objects only, with nothing empty in them; None if nothing is left."""
     if isinstance(value, str):
-        value = scrubbed(value) if "eceiver_" in value else value
+        value = scrubbed(value) if mentions_recipient(value) else value
         return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).strip() or None
     if not isinstance(value, dict | list):
         return None if value is None else json.dumps(value)
@@ -112,7 +112,7 @@ def _clean(value: Any, depth: int) -> Any:
     fields = {}
     for key, item in value.items():
         name = "threshold" if key == "threshhold" else key if key.isascii() else _SURROGATE.sub("\ufffd", key)
-        cleaned = _clean(_unquoted(item) if name in ("events", "threshold") else item, depth + 1)
+        cleaned = _clean(unquoted(item) if name in ("events", "threshold") else item, depth + 1)
         if cleaned and not is_recipient(name):
             fields[name] = cleaned
     return fields or None
@@ -124,16 +124,27 @@ _SPELLINGS: dict[str, Callable[[str, tzinfo], Any]] = {
     "notify_time": canonical_time,
     "due_time": canonical_time,
     "execute_start_time": canonical_time,
-    "bizdate": canonical_date,
-    "baseline_bizdate": canonical_date,
+    "bizdate": canonical_date_and_hour,
+    "baseline_bizdate": canonical_date_and_hour,
 }
+_WITHOUT_HOURS = dict.fromkeys(["bizdate", "baseline_bizdate"], canonical_date)
 
 
-def respelled(fields: Fields, zone: tzinfo) -> Fields:
-    """`fields` with one spelling for each value that has several."""
+def respelled(alert: Alert, zone: tzinfo) -> Alert:
+    """With one spelling for each value that has several."""
+    return Alert(alert.message_type, alert.receiver_message, _spelled(alert.message_metadata, _SPELLINGS, zone))
+
+
+def without_hours(alert: Alert, zone: tzinfo) -> Alert:
+    """The form that identities and addresses are made from. Nearly always it is the alert itself."""
+    metadata = _spelled(alert.message_metadata, _WITHOUT_HOURS, zone)
+    return alert if metadata == alert.message_metadata else replace(alert, message_metadata=metadata)
+
+
+def _spelled(fields: Fields, spellings: Mapping[str, Callable[[str, tzinfo], Any]], zone: tzinfo) -> Fields:
     spelled = {
-        name: spell(text, zone) for name, spell in _SPELLINGS.items() if isinstance(text := fields.get(name), str)
+        name: spell(text, zone) for name, spell in spellings.items() if isinstance(text := fields.get(name), str)
     }
     if isinstance(events := fields.get("events"), list):
-        spelled["events"] = [respelled(event, zone) if isinstance(event, dict) else event for event in events]
+        spelled["events"] = [_spelled(each, spellings, zone) if isinstance(each, dict) else each for each in events]
     return fields | spelled

@@ -4,7 +4,8 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import orjson
 
@@ -13,7 +14,13 @@ from bridge.mapping.envelope import MAX_BYTES
 
 # A line of `kcat -J` or of an export quotes its message, and so can be several times the size.
 _LONGEST = 8 * MAX_BYTES
+_MESSAGE_TYPE = '"message_type"'
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{},]|[^\s"\[\]{},]++')
+
+
+class _Value(NamedTuple):
+    line: int
+    text: str
 
 
 @dataclass
@@ -26,8 +33,8 @@ class Message:
 def read_messages(file: io.BufferedReader, name: str) -> Iterator[Message]:
     """Takes JSON Lines, arrays, pretty-printed objects and `kcat -J` output, in UTF-8, UTF-16 or UTF-32."""
     text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]))
-    for line, value in _values(_pieces(text, name)):
-        yield _unwrapped(Message(value.encode(), f"{name}:{line}"))
+    for value in _values(_pieces(text, name), name):
+        yield _unwrapped(Message(value.text.encode(), f"{name}:{value.line}"))
 
 
 def _pieces(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, str]]:
@@ -46,44 +53,68 @@ def _pieces(text: io.TextIOWrapper, name: str) -> Iterator[tuple[int, str]]:
         ) from None
 
 
-def _values(pieces: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    splitter = _Splitter()
+def _values(pieces: Iterator[tuple[int, str]], name: str) -> Iterator[_Value]:
+    splitter = _Splitter(name)
     for line, piece in pieces:
         yield from splitter.feed(line, piece)
     yield from splitter.close()
 
 
+@dataclass
+class _Held:
+    """A value whose end has not come yet. `number` counts the values that began on its line."""
+
+    line: int
+    number: int
+    indent: int
+    shares_line: bool
+    bracketed: bool
+    parts: list[str] = field(default_factory=list)
+    size: int = 0
+
+    def add(self, text: str) -> None:
+        if self.size <= MAX_BYTES:
+            self.parts.append(text)
+            self.size += len(text)
+
+    @property
+    def tail(self) -> str:
+        return "".join(part[-20:] for part in self.parts[-3:]).rstrip()
+
+
 class _Splitter:
     """Finds where each value starts and ends by its brackets alone; whether it is JSON is the envelope's business."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._array_line: int | None = None
-        self._held: str | None = None
-        self._line = self._indent = self._line_indent = 0
+        self._held: _Held | None = None
+        self._line_indent = 0
+        self._values_on_line = 0
         self._depth = 0
-        self._bracketed = False
         self._unscanned = ""
         self._at_line_start = True
 
-    def feed(self, line: int, piece: str) -> Iterator[tuple[int, str]]:
+    def feed(self, line: int, piece: str) -> Iterator[_Value]:
         at_line_start = self._at_line_start
         self._at_line_start = piece.endswith("\n")
         if at_line_start:
             self._line_indent = len(piece) - len(piece.lstrip())
-            if self._held is not None and self._starts_afresh(self._held, piece):
-                yield self._take("")  # The value before was cut off; this one must not suffer for it.
+            self._values_on_line = 0
+            if self._held and self._starts_afresh(self._held, piece):
+                yield self._take(self._held)  # The value before was cut off; this one must not suffer for it.
             if self._held is None and piece.startswith('{"') and _is_json(piece):
-                yield line, piece.rstrip()
+                yield _Value(line, piece.rstrip())
                 return
         yield from self._scan(line, self._unscanned + piece, more=len(piece) == _LONGEST and not self._at_line_start)
 
-    def _starts_afresh(self, held: str, piece: str) -> bool:
+    def _starts_afresh(self, held: _Held, piece: str) -> bool:
         """Whether a line opens an object, as far left as the one being held and where none of its parts could."""
-        if self._line_indent > self._indent or not piece.startswith("{", self._line_indent):
+        if self._line_indent > held.indent or not piece.startswith("{", self._line_indent):
             return False
-        return not held[-20:].rstrip().endswith(("[", "},")) or '"message_type"' in piece
+        return not held.tail.endswith(("[", "},")) or _MESSAGE_TYPE in piece
 
-    def _scan(self, line: int, text: str, *, more: bool) -> Iterator[tuple[int, str]]:
+    def _scan(self, line: int, text: str, *, more: bool) -> Iterator[_Value]:
         start = 0
         end = len(text)
         self._unscanned = ""
@@ -92,12 +123,12 @@ class _Splitter:
             if more and token[0] == '"' and match.end() >= len(text) - 1:
                 # A string that goes on in the next piece. Past the size limit only its last escape still matters.
                 end = match.start()
-                rest = text[match.start() :]
+                rest = text[end:]
                 self._unscanned = rest if len(rest) < _LONGEST else '"' + "_" * MAX_BYTES + text[match.end() :]
                 break
             if self._depth == 0 and self._array_line is not None and token in (",", "]"):
-                if self._held is not None:
-                    yield self._take(text[start : match.start()])
+                if self._held:
+                    yield self._take(self._held, text[start : match.start()])
                 self._array_line = self._array_line if token == "," else None
                 continue
             if self._held is None:
@@ -107,33 +138,60 @@ class _Splitter:
                 if token == ",":
                     continue
                 start = match.start()
-                self._held = ""
-                self._line = line
-                self._indent = self._line_indent
-                self._bracketed = token == "{" or (token == "[" and self._array_line is not None)
-            if token in ("{", "[") and self._bracketed:
+                self._held = self._begin(line, token, start)
+            if token in ("{", "[") and self._held.bracketed:
                 self._depth += 1
             elif token in ("}", "]") and self._depth:
                 self._depth -= 1
                 if self._depth == 0:
-                    yield self._take(text[start : match.end()])
-        if self._held is not None:
-            if self._depth == 0 and not more:
-                yield self._take(text[start:end])
-            elif len(self._held) <= MAX_BYTES:
-                self._held += text[start:end]
+                    yield self._take(self._held, text[start : match.end()])
+        if self._held and self._depth == 0 and not more:
+            yield self._take(self._held, text[start:end])
+        elif self._held:
+            self._held.add(text[start:end])
 
-    def _take(self, last: str) -> tuple[int, str]:
-        value = f"{self._held}{last}".rstrip()
+    def _begin(self, line: int, token: str, column: int) -> _Held:
+        self._values_on_line += 1
+        in_array = self._array_line is not None
+        return _Held(
+            line=line,
+            number=self._values_on_line,
+            indent=self._line_indent,
+            shares_line=in_array and (self._values_on_line > 1 or column > self._line_indent),
+            bracketed=token == "{" or (token == "[" and in_array),
+        )
+
+    def _take(self, held: _Held, last: str = "") -> _Value:
+        """After a stray quote, only the start of a line says where the next alert begins."""
+        text = "".join([*held.parts, last]).rstrip()
         self._held = None
         self._depth = 0
-        return self._line, value
+        may_hide_others = (held.shares_line and held.bracketed) or text.count(_MESSAGE_TYPE) > 1
+        if may_hide_others and (cause := _why_broken(text)):
+            raise BridgeError(
+                f"{self._name}, line {held.line}, alert {held.number} on that line, is broken ({cause}), and the alerts"
+                " after it cannot be told apart. Mend it, or give each alert a line of its own."
+            )
+        return _Value(held.line, text)
 
-    def close(self) -> Iterator[tuple[int, str]]:
-        if self._held is not None:
-            yield self._take("")
+    def close(self) -> Iterator[_Value]:
+        if self._held:
+            yield self._take(self._held)
         elif self._array_line is not None:
-            yield self._array_line, "["  # The file was cut off between two alerts, which is worth a reject.
+            yield _Value(self._array_line, "[")  # The file was cut off between two alerts, which is worth a reject.
+
+
+def _why_broken(text: str) -> str | None:
+    """One that is only too large or too deep has a clear end, and costs only itself."""
+    if _is_json(text):
+        return None
+    try:
+        json.loads(text, strict=False, parse_int=str)
+    except json.JSONDecodeError as error:
+        return f"{error.msg}, at its character {error.pos + 1}"
+    except RecursionError:
+        pass
+    return None
 
 
 def _opens_array(text: str, position: int) -> bool:

@@ -17,6 +17,7 @@ class Mappings:
     envelope: dict[str, list[str]] = field(default_factory=dict)
     types: dict[str, TypeMapping] = field(default_factory=dict)
     sources: dict[str, Source] = field(default_factory=dict)
+    built_in: dict[str, TypeMapping] = field(default_factory=dict)
 
     def parameter_names(self) -> dict[int, str]:
         alarms = [alarm for mapping in self.types.values() for alarm in mapping.alarms]
@@ -42,8 +43,10 @@ class Mappings:
 
 def load_mappings(folder: Path | None = None) -> Mappings:
     mappings = Mappings()
-    for layer in [DEFAULTS, folder] if folder else [DEFAULTS]:
-        _load_folder(layer, mappings)
+    _load_folder(DEFAULTS, mappings)
+    mappings.built_in = dict(mappings.types)
+    if folder:
+        _load_folder(folder, mappings)
     return mappings
 
 
@@ -100,5 +103,9 @@ def _counterpart(alarm: Any, alarms: list[Any]) -> int:
 
 def _merged(default: Any, own: Any) -> Any:
     if isinstance(default, dict) and isinstance(own, dict):
-        return default | {key: _merged(default.get(key), value) for key, value in own.items()}
+        merged = default | {key: _merged(default.get(key), value) for key, value in own.items()}
+        # Kept apart, so that a mistake in the user's own is still reported on its line.
+        if default.get("overrides") and own.get("overrides"):
+            merged["built_in_overrides"] = default["overrides"]
+        return merged
     return own

@@ -1,20 +1,33 @@
-"""From a message to its observations: identity, event time, and one observation for each event."""
+"""From a message to its observations: identity, event time, and one observation for each alarm."""
 
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 
-from bridge.core.durations import DAY, MINUTE, spell_duration
+from bridge.core.durations import MAX_SKEW, spell_duration
 from bridge.core.ids import digest
 from bridge.core.model import Observation
 from bridge.core.text import MESSAGE_LENGTH, shorten
-from bridge.mapping.dataphin_times import read_seconds
-from bridge.mapping.envelope import MAX_BYTES, Alert, Fields, Unreadable, open_envelope, renamed, respelled
+from bridge.mapping.dataphin_times import later_reading, read_seconds
+from bridge.mapping.envelope import (
+    MAX_BYTES,
+    Alert,
+    Fields,
+    Unreadable,
+    open_envelope,
+    renamed,
+    respelled,
+    without_hours,
+)
 from bridge.mapping.loader import Mappings
+from bridge.mapping.merging import MappedEvent, merged
 from bridge.mapping.readings import as_text
 from bridge.mapping.rules import Event, map_event
 
 MAX_EVENTS = 1_000
-MAX_SKEW = 5 * MINUTE
+# A producer that gives seconds where Kafka wants milliseconds stamps its records in 1970.
+_EARLIEST_STAMP = 10**9
 
 
 @dataclass
@@ -34,41 +47,67 @@ class Mapper:
     zone: tzinfo
 
     def read(self, content: bytes, timestamp: int | None = None, last_resort: int | None = None) -> TimedAlert:
-        """Arrival is `received_at`, else `timestamp`, else the alert's own time, else `last_resort`."""
+        """Arrival is `received_at`, else `timestamp`, else the alert's own time, else `last_resort`.
+
+        `timestamp` is Kafka's or the intake's. What claims to be over MAX_SKEW later than that is not believed. The
+        clock is not asked, so that a replay gives the same times.
+        """
         alert, received = open_envelope(content, self.mappings.envelope, self.zone)
-        arrived = timestamp if received is None else received
+        limit = timestamp + MAX_SKEW if timestamp and timestamp > _EARLIEST_STAMP else math.inf
+        is_believed = received is not None and received <= limit
+        arrived = received if is_believed else timestamp
         written = self._aliased(alert.message_type, alert.message_metadata).get("notify_time")
         notified = read_seconds(written, self.zone)
         if arrived is None and notified is not None:
-            return TimedAlert(alert, notified, notified, None, skewed=False)
+            return TimedAlert(alert, time=notified, arrived=notified, gap=None, skewed=False)
         arrived = last_resort if arrived is None else arrived
         if arrived is None:
             raise Unreadable("the alert has no readable notify_time or received_at: give --received-at TIME")
+        skewed = received is not None and not is_believed
         if notified is None:
-            return TimedAlert(alert, arrived, arrived, None, skewed=written is not None)
-        skewed = notified - arrived > MAX_SKEW
-        return TimedAlert(alert, arrived if skewed else notified, arrived, notified - arrived, skewed)
+            return TimedAlert(alert, time=arrived, arrived=arrived, gap=None, skewed=skewed or written is not None)
+        limit = min(limit, arrived + MAX_SKEW)
+        if (later := later_reading(written, self.zone)) and later <= limit:
+            notified = later
+        time = notified if notified <= limit else arrived
+        return TimedAlert(alert, time, arrived, gap=notified - arrived, skewed=skewed or notified > limit)
 
     def observe(self, timed: TimedAlert) -> list[Observation]:
-        """One observation for each event of the alert."""
-        sent = timed.alert
-        alert = Alert(sent.message_type, sent.receiver_message, respelled(sent.message_metadata, self.zone))
-        whole = alert.json()
-        identity = digest(whole)
-        parts = self._split(alert)
-        return [
-            self.observe_event(
-                part,
-                f"{identity}.{position:03}" if position else identity,
-                timed.time,
-                timed.arrived,
-                whole if part is alert else part.json(),
-            )
-            for position, part in enumerate(parts)
-        ]
+        """One observation for each alarm that the alert is about."""
+        return self.observe_stored(respelled(timed.alert, self.zone), None, timed.time, timed.arrived)
 
-    def observe_event(self, alert: Alert, identity: str, time: int, arrived: int, source: bytes) -> Observation:
-        """Maps an alert that holds a single event. `source` is its JSON."""
+    def observe_stored(self, alert: Alert, identity: str | None, time: int, arrived: int) -> list[Observation]:
+        """For an alert that is respelled already. With an `identity`, it is the source of a stored observation."""
+        whole = identity or digest(without_hours(alert, self.zone).json())
+        groups: dict[object, list[MappedEvent]] = defaultdict(list)
+        for number, part in enumerate(self._split(alert)):
+            event = self._map(part, number)
+            groups[event.group].append(event)
+        observations = []
+        for events in groups.values():
+            first = events[0]
+            own_identity = f"{whole}.{first.number:03}" if first.number and not identity else whole
+            mapped = first.mapped if len(events) == 1 else merged(events, self._joined(events))
+            observations.append(Observation(first.kind, time, arrived, own_identity, mapped))
+        return observations
+
+    def _map(self, alert: Alert, number: int) -> MappedEvent:
+        """Maps an alert that holds a single event."""
+        source = alert.json()
+        fields = self._fields(alert)
+        keyed = without_hours(alert, self.zone)
+        event = Event(
+            message_type=alert.message_type,
+            message=alert.receiver_message,
+            fields=fields,
+            source=source.decode(),
+            key_fields=fields if keyed is alert else self._fields(keyed),
+            fingerprint=digest(source if keyed is alert else keyed.json()),
+        )
+        kind, mapped = map_event(event, self.mappings.types.get(alert.message_type))
+        return MappedEvent(number, alert, kind, mapped)
+
+    def _fields(self, alert: Alert) -> dict[str, str]:
         metadata = alert.message_metadata
         if listed := self._events(alert):
             name, (event, *_) = listed
@@ -76,11 +115,14 @@ class Mapper:
         fields = {name: as_text(value) for name, value in self._aliased(alert.message_type, metadata).items()}
         if "reason" in fields:
             fields["reason"] = fields["reason"].upper()
-        kind, mapped = map_event(
-            Event(alert.message_type, alert.receiver_message, fields, source.decode()),
-            self.mappings.types.get(alert.message_type),
-        )
-        return Observation(kind, time, arrived, identity, mapped)
+        return fields
+
+    def _joined(self, events: list[MappedEvent]) -> Alert:
+        """One alert again, of several that `_split` gave."""
+        first = events[0].alert
+        name, _ = self._events(first) or ("", [])
+        listed = [own for event in events for own in event.alert.message_metadata[name]]
+        return replace(first, message_metadata=first.message_metadata | {name: listed})
 
     def _aliased(self, message_type: str, metadata: Fields) -> Fields:
         mapping = self.mappings.types.get(message_type)
@@ -114,8 +156,8 @@ class Mapper:
 def check_range(timed: TimedAlert, now: int, retention: int) -> None:
     if timed.time < now - retention:
         raise Unreadable(f"its time, {_day(timed.time)}, is older than the retention of {spell_duration(retention)}")
-    if (latest := max(timed.time, timed.arrived)) > now + DAY:
-        raise Unreadable(f"its time, {_day(latest)}, is over a day ahead")
+    if (latest := max(timed.time, timed.arrived)) > now + MAX_SKEW:
+        raise Unreadable(f"its time, {_day(latest)}, is over 5 minutes ahead of this machine's clock")
 
 
 def _day(time: int) -> str:

@@ -1,44 +1,43 @@
-"""Keeps a recipient's phone, e-mail and other details out of everything that the bridge writes."""
+"""Removes a recipient's phone, e-mail and other details from an alert, by the names of their fields."""
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 Aliases = Mapping[str, Sequence[str]]
 
 _VALUE = r"""\\+"(?:[^\\]|\\+[^\\"])*+(?:\\+")?|"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\[[^\]]*+\]?|\{[^}]*+\}?|[^,&}\s"\\]*+"""
+_NAME = r"(?i:receiver_(?!message\b))|[Rr]eceiver(?!Message\b)(?=[A-Z][a-z])"
+_is_recipient = re.compile(_NAME).match
+_FIELD = re.compile(rf"""\b((?:{_NAME})[\w-]{{1,64}})(\\*+["']?\s*+[:=]\s*+)(?:{_VALUE})""")
+_CAMEL_CASE = re.compile("eceiver[A-Z][a-z]")
+# Quoting JSON again doubles its backslashes, so a few KB that are quoted 30 times would come back as gigabytes.
+_MOST_QUOTING = 4
 
 
 def is_recipient(name: str) -> bool:
-    return name[:9].lower() == "receiver_" and name.lower() != "receiver_message"
+    return bool(_is_recipient(name))
 
 
-def scrubbed(text: str, others: Collection[str] = ()) -> str:
-    """Removes the fields from JSON, however often quoted, and blanks them in broken JSON or a form."""
+def mentions_recipient(text: str) -> bool:
+    return "eceiver" in text and ("eceiver_" in text or bool(_CAMEL_CASE.search(text)))
+
+
+def scrubbed(text: str, quoting: int = 0) -> str:
+    """Removes the fields from JSON, quoted or not, and blanks them in broken JSON or a form."""
     if text.lstrip().startswith(("{", "[", '"')):
-        try:
-            return json.dumps(_without(json.loads(text, parse_float=str), others), ensure_ascii=False)
-        except (ValueError, RecursionError):
-            pass
-    names = "|".join([r"receiver_(?!message\b)[\w-]{1,64}", *map(re.escape, others)])
-    return re.sub(rf"""(?i)\b({names})(\\*+["']?\s*+[:=]\s*+)(?:{_VALUE})""", r"\1\2null", text)
+        if quoting == _MOST_QUOTING:
+            return "(removed: quoted too often)"
+        with suppress(ValueError, RecursionError):
+            return json.dumps(_without(json.loads(text, parse_float=str), quoting + 1), ensure_ascii=False)
+    return _FIELD.sub(r"\1\2null", text)
 
 
-def _without(value: Any, others: Collection[str]) -> Any:
+def _without(value: Any, quoting: int) -> Any:
     if isinstance(value, dict):
-        return {
-            key: _without(item, others) for key, item in value.items() if not is_recipient(key) and key not in others
-        }
+        return {key: _without(item, quoting) for key, item in value.items() if not is_recipient(key)}
     if isinstance(value, list):
-        return [_without(item, others) for item in value]
-    suspect = isinstance(value, str) and any(name in value for name in ("eceiver_", *others))
-    return scrubbed(value, others) if suspect else value
-
-
-def without_recipient(content: bytes, aliases: Aliases) -> bytes:
-    """What may be kept of a message that was rejected."""
-    others = [other for name, keys in aliases.items() if is_recipient(name) for other in keys]
-    encoding = json.detect_encoding(content)
-    text = content.decode(encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
-    return scrubbed(text, others).encode(errors="backslashreplace")
+        return [_without(item, quoting) for item in value]
+    return scrubbed(value, quoting) if isinstance(value, str) and mentions_recipient(value) else value

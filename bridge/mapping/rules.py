@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bridge.core.durations import HOUR
-from bridge.core.ids import digest
 from bridge.core.model import PROJECT, Address, Description, Entity, Kind, Link, MappedAlert, Reading, Role, Severity
+from bridge.core.patterns import matches
 from bridge.core.text import MESSAGE_LENGTH, NAME_LENGTH, VALUE_LENGTH, bounded_key, shorten
 from bridge.mapping.readings import describe_fields, read_value
 from bridge.mapping.schema import AlarmRule, EntityRule, LinkRule, Parameter, ReasonRule, TypeMapping
@@ -19,12 +19,18 @@ _UNKNOWN_REASON = ReasonRule.model_validate({"severity": "minor", "reopens": Tru
 
 
 class Event(NamedTuple):
-    """An alert, or one of a baseline message's events. `source` is its JSON."""
+    """An alert, or one of a baseline message's events. `source` is its JSON.
+
+    Keys are made from `key_fields` and `fingerprint`, in which a business date has no hour: an alarm's address must
+    not depend on how precisely a date was written.
+    """
 
     message_type: str
     message: str
     fields: Mapping[str, str]
     source: str
+    key_fields: Mapping[str, str]
+    fingerprint: str
 
 
 def map_event(event: Event, mapping: TypeMapping | None) -> tuple[Kind, MappedAlert]:
@@ -32,14 +38,14 @@ def map_event(event: Event, mapping: TypeMapping | None) -> tuple[Kind, MappedAl
     if mapping is None:
         return Kind.RAISE, _unmapped(event, known=False)
     if mapping.notice:
-        element = _entity(mapping.notice.element, event.fields) or _type_element(event)
+        element = _entity(mapping.notice.element, event) or _type_element(event)
         return Kind.NOTICE, _notice(event, element, mapping.notice.parameter)
     code = event.fields.get("reason", "")
     candidates = [rule for rule in mapping.alarms if code in rule.reasons]
     reason = candidates[0].reasons[code] if candidates else _UNKNOWN_REASON
     for rule in candidates or mapping.alarms:
         parameter = reason.parameter or rule.parameter
-        if address := _address(rule.element, parameter.id, rule.index, event.fields):
+        if address := _address(rule.element, parameter.id, rule.index, event):
             return Kind.FINISH if reason.clears else Kind.RAISE, _mapped(event, rule, reason, address, parameter.name)
     if reason.clears:
         return Kind.NOTICE, _notice(event, _type_element(event), _STRAY_FINISH)
@@ -48,7 +54,7 @@ def map_event(event: Event, mapping: TypeMapping | None) -> tuple[Kind, MappedAl
 
 def _mapped(event: Event, rule: AlarmRule, reason: ReasonRule, address: Address, parameter_name: str) -> MappedAlert:
     fields = event.fields
-    for override in reason.overrides:
+    for override in (*reason.built_in_overrides, *reason.overrides):
         if all(_matches(fields.get(name, ""), wanted) for name, wanted in override.when.items()):
             reason = reason.model_copy(update=override.model_dump(exclude={"when"}, exclude_none=True))
     return MappedAlert(
@@ -64,24 +70,31 @@ def _mapped(event: Event, rule: AlarmRule, reason: ReasonRule, address: Address,
         severity=reason.severity or Severity.NORMAL,
         reading=read_value(fields, _text(reason.value, fields), reason.unit),
         event_id=bounded_key(fields.get("event_id", "")),
-        services=[service for each in rule.services if (service := _entity(each, fields, "service"))],
-        links=[*_links(Role.CAUSE, rule.causes, fields), *_links(Role.EFFECT, rule.effects, fields)],
+        services=[service for each in rule.services if (service := _entity(each, event, "service"))],
+        links=[*_links(Role.CAUSE, rule.causes, event), *_links(Role.EFFECT, rule.effects, event)],
         traits=rule.traits if reason.traits is None else reason.traits,
         known=reason is not _UNKNOWN_REASON,
         reopens=reason.reopens,
         quiet_after=reason.quiet_after or rule.quiet_after,
         expire_after=reason.expire_after or rule.expire_after,
         source=event.source,
+        anew_after=rule.anew_after,
+        monitors=_monitors(reason, fields),
     )
 
 
+def _monitors(reason: ReasonRule, fields: Mapping[str, str]) -> dict[str, str]:
+    monitor = reason.monitor and reason.monitor.render(fields)
+    return {bounded_key(monitor): bounded_key(fields["event_id"])} if monitor and "event_id" in fields else {}
+
+
 def _matches(value: str, wanted: list[str]) -> bool:
-    return any(value.casefold() == each.casefold() for each in wanted)
+    return any(matches(pattern, value) for pattern in wanted)
 
 
 def _unmapped(event: Event, *, known: bool) -> MappedAlert:
     fields = event.fields
-    index = bounded_key(fields.get("event_id", "")) or digest(event.source.encode())
+    index = bounded_key(fields.get("event_id", "")) or event.fingerprint
     project = fields.get("project_name")
     return MappedAlert(
         about=_describe(event, Address(_type_element(event), _UNMAPPED.id, index), _UNMAPPED.name, index_name=index),
@@ -103,7 +116,7 @@ def _notice(event: Event, element: Entity, parameter: Parameter) -> MappedAlert:
     text = shorten(event.message, VALUE_LENGTH)
     return replace(
         _unmapped(event, known=True),
-        about=_describe(event, Address(element, parameter.id, digest(event.source.encode())), parameter.name),
+        about=_describe(event, Address(element, parameter.id, event.fingerprint), parameter.name),
         severity=Severity.INFORMATION,
         reading=Reading(text, text),
     )
@@ -147,17 +160,17 @@ def _type_element(event: Event) -> Entity:
     return _named("element", "Message type", event.message_type, event.message_type)
 
 
-def _entity(rule: EntityRule, fields: Mapping[str, str], namespace: str = "element") -> Entity | None:
-    key = rule.key.render_key(fields)
-    return _named(namespace, rule.type, key, (rule.name and rule.name.render(fields)) or key) if key else None
+def _entity(rule: EntityRule, event: Event, namespace: str = "element") -> Entity | None:
+    key = rule.key.render_key(event.key_fields)
+    return _named(namespace, rule.type, key, (rule.name and rule.name.render(event.fields)) or key) if key else None
 
 
-def _address(rule: EntityRule, parameter: int, index: Template | None, fields: Mapping[str, str]) -> Address | None:
-    element = _entity(rule, fields)
-    row = index.render_key(fields) if index else ""
+def _address(rule: EntityRule, parameter: int, index: Template | None, event: Event) -> Address | None:
+    element = _entity(rule, event)
+    row = index.render_key(event.key_fields) if index else ""
     return None if element is None or row is None else Address(element, parameter, bounded_key(row))
 
 
-def _links(role: Role, rules: list[LinkRule], fields: Mapping[str, str]) -> list[Link]:
-    addresses = (_address(rule.element, rule.parameter, rule.index, fields) for rule in rules)
+def _links(role: Role, rules: list[LinkRule], event: Event) -> list[Link]:
+    addresses = (_address(rule.element, rule.parameter, rule.index, event) for rule in rules)
     return [Link(role, address) for address in addresses if address]

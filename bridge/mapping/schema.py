@@ -69,6 +69,7 @@ class ReasonRule(_Section):
     severity: AlarmSeverity | None = None
     clears: bool = False
     reopens: bool = False
+    monitor: Template | None = None
     value: Template | None = None
     unit: str = ""
     parameter: Parameter | None = None
@@ -76,6 +77,7 @@ class ReasonRule(_Section):
     expire_after: Period | None = None
     runbook: str | None = None
     traits: list[Trait] | None = None
+    built_in_overrides: list[Override] = []
     overrides: list[Override] = []
 
     @model_validator(mode="after")
@@ -97,6 +99,7 @@ class AlarmRule(_Section):
     effects: list[LinkRule] = []
     quiet_after: Period | None = None
     expire_after: Period
+    anew_after: Period | None = None
     runbook: str = ""
     traits: list[Trait] = []
     reasons: dict[Code, ReasonRule]
@@ -125,6 +128,7 @@ class TypeMapping(_Section):
 
     message_type: Code
     aliases: dict[str, Texts] = {}
+    fields: list[str] = []
     each: str | None = None
     alarms: list[AlarmRule] = []
     notice: NoticeRule | None = None

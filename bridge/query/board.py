@@ -17,7 +17,7 @@ from bridge.query.summaries import by_urgency, open_in_shard, trees_at
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 from bridge.store.freshness import Freshness, read_freshness
-from bridge.store.notes import NoteKind, read_notes
+from bridge.store.notes import read_shard_markers
 
 Result = TypeVar("Result")
 
@@ -90,14 +90,14 @@ class Board(Reader):
     async def _reload(self, now: float) -> None:
         store = self.db.store
         freshness = await read_freshness(store)
-        markers = await read_notes(store, NoteKind.SHARD)
+        markers = await read_shard_markers(store)
 
         async def reload_shard(shard: int) -> None:
-            marker = markers.get(str(shard))
+            marker = markers.get(shard)
             held = self._shards.get(shard)
             if held and held.marker == marker and now <= held.trusted_until:
                 return
-            self._shards[shard] = _Shard(marker, now + _TRUSTED, await open_in_shard(store, shard))
+            self._shards[shard] = _Shard(marker, now + _TRUSTED, await open_in_shard(self.db, shard))
             self._is_sorted = False
 
         await together(map(reload_shard, range(SHARDS)))
@@ -109,10 +109,7 @@ class Board(Reader):
 
     async def shared(self, key: Hashable, ask: Callable[[], Awaitable[Result]], *, costly: bool = False) -> Result:
         """`ask`'s answer, kept until the store changes. A `costly` one is renewed with a tenth of the time at most."""
-        entry = self._answers.setdefault(key, _Shared())
-        self._answers.move_to_end(key)
-        if len(self._answers) > _ANSWERS_KEPT:
-            self._answers.popitem(last=False)
+        entry = self._entry(key)
         async with entry.turn:
             if entry.version != self.version and time.monotonic() >= entry.good_until:
                 version = self.version
@@ -122,6 +119,23 @@ class Board(Reader):
                 entry.good_until = began + 10 * (time.monotonic() - began) if costly else 0
             answer: Result = entry.answer
             return answer
+
+    async def kept(self, key: Hashable, ask: Callable[[], Awaitable[Result]]) -> Result:
+        """`ask`'s answer, for a `key` that holds all that the answer depends on."""
+        entry = self._entry(key)
+        async with entry.turn:
+            if entry.version is None:
+                entry.answer = await ask()
+                entry.version = self.version
+            answer: Result = entry.answer
+            return answer
+
+    def _entry(self, key: Hashable) -> _Shared:
+        entry = self._answers.setdefault(key, _Shared())
+        self._answers.move_to_end(key)
+        if len(self._answers) > _ANSWERS_KEPT:
+            self._answers.popitem(last=False)
+        return entry
 
     async def trees(self, at: int | None = None) -> list[Summary]:
         return self._open if at is None else (await self._past(at)).trees

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from bridge.core.correlation.incidents import LOOKS_AHEAD, LOOKS_BACK, Incident, Onset, correlate
+from bridge.core.correlation.incidents import Incident, correlate
+from bridge.core.correlation.links import LOOKS_AHEAD, LOOKS_BACK, Onset
 from bridge.core.durations import DAY
 from bridge.core.model import Trait
 from bridge.core.summary import Summary

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict
 
+from bridge.core.errors import NotFound
 from bridge.core.ids import SHARDS
 from bridge.core.model import Severity
 from bridge.core.summary import Summary
@@ -112,9 +113,12 @@ def _element(name: Stored, trees: list[Summary]) -> Element:
 async def ask_values(reader: Reader, request: ValuesRequest, parameters: Mapping[int, str]) -> ParameterValues:
     """`parameters` are the mappings' names for the parameter ids."""
     db = reader.db
+    numbers = await ids_named(db.store, [request.name], "element")
+    if not numbers:
+        raise NotFound(f"No element has the whole name {request.name}")
     values = [
         ParameterValue(number, parameters.get(row["p"], str(row["p"])), index=row["i"], value=row["vu"])
-        for number in sorted(await ids_named(db.store, [request.name], service=False))
+        for number in sorted(numbers)
         for row in await db.store.read(ELEMENT_DATA, (db.fixed.agent_id, number))
     ]
     return ParameterValues(values[: request.limit], total=len(values))

@@ -3,11 +3,10 @@
 from collections.abc import Collection
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 from bridge.core.model import Severity
 from bridge.core.summary import Summary
-from bridge.core.tree import UserStatus
 from bridge.query.records import StoredRecord
 
 # An empty value, such as an unset shell variable gives, must not select everything.
@@ -53,29 +52,17 @@ class Filters(BaseModel):
     masked: bool | None = Field(None, description="Only masked alarms, or only the others.")
     search: Texts = Field([], description="Words that it must hold; `!word` for one that it must not.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _text_means_search(cls, given: Any) -> Any:
-        return (
-            {"search" if key == "text" else key: given[key] for key in sorted(given)}
-            if isinstance(given, dict)
-            else given
-        )
-
     @property
     def any_given(self) -> bool:
         return any(getattr(self, name) not in (None, []) for name in Filters.model_fields)
-
-    @property
-    def services(self) -> list[list[str]]:
-        return [names for names in (self.project, self.service) if names]
 
     def select(self, trees: list[Summary]) -> list[Summary]:
         return [tree for tree in trees if self.takes(tree)] if self.any_given else trees
 
     def takes(self, tree: Summary) -> bool:
         services = [service.name for service in tree.services]
-        if not all(_is_among(wanted, *services) for wanted in self.services):
+        projects = [service.name for service in tree.services if service.is_project]
+        if not (_is_among(self.service, *services) and _is_among(self.project, *projects)):
             return False
         facets = _Facets(
             severity=tree.severity,
@@ -95,7 +82,7 @@ class Filters(BaseModel):
             severity=record.severity,
             element=record.element,
             types=(record.element_type, record.message_type, record.reason),
-            owner=record.user if record.user_status is UserStatus.ACKNOWLEDGED else None,
+            owner=record.owner,
             masked=record.masked,
             texts=(record.parameter, record.index, record.value, record.message, record.comment, record.root),
         )

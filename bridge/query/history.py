@@ -11,14 +11,15 @@ from bridge.core.errors import UsageError
 from bridge.core.ids import time_uuid
 from bridge.core.keys import EVERYTHING, entity_key, record_key
 from bridge.core.tables import INFOTRACE, TIMETRACE, Values
-from bridge.query.filters import Text
+from bridge.query.filters import Filters, Text
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.listing import Cursor, Limit
 from bridge.query.names import ids_named
 from bridge.query.reader import Reader
-from bridge.query.records import RECORD_COLUMNS, StoredRecord, stored_record
+from bridge.query.records import RECORD_COLUMNS, StoredRecord, fill_in_owners, stored_record
 from bridge.query.roots import find_root
 from bridge.query.span import Span, SpanRequest
+from bridge.store.base import Store
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 
@@ -66,7 +67,7 @@ async def ask_history(reader: Reader, request: HistoryRequest) -> History:
 
 
 async def _matching(db: Database, request: HistoryRequest, span: Span) -> AsyncIterator[StoredRecord]:
-    services = [await ids_named(db.store, names, service=True) for names in request.services]
+    services = await _service_ids(db.store, request)
     keys = await _narrowest_keys(db, request, services)
     if request.alarm is None and request.element:
         request = request.model_copy(update={"element": []})  # Its key also finds the records under an earlier name.
@@ -79,6 +80,7 @@ async def _matching(db: Database, request: HistoryRequest, span: Span) -> AsyncI
         pages = await together(trace.read(key, stop, limit) for key in keys)
         distinct = {record.id: record for page in pages for record in page}
         records = sorted(distinct.values(), key=trace.order, reverse=True)[:limit]
+        await fill_in_owners(db.store, records)
         for record in records:
             if request.takes_record(record, services):
                 yield record
@@ -119,11 +121,20 @@ def _read_cursor(cursor: str) -> _Place:
     return _Place(*map(int, match.groups()))
 
 
+async def _service_ids(store: Store, filters: Filters) -> list[set[int]]:
+    """For each of the two filters that is given, the ids that it stands for."""
+    return [
+        await ids_named(store, getattr(filters, kind), kind)
+        for kind in ("project", "service")
+        if getattr(filters, kind)
+    ]
+
+
 async def _narrowest_keys(db: Database, request: HistoryRequest, services: list[set[int]]) -> list[str]:
     if request.alarm:
         return [(await find_root(db, request.alarm)).newest.alarm]
     if request.element:
-        ids = await ids_named(db.store, request.element, service=False)
+        ids = await ids_named(db.store, request.element, "element")
     elif services and not request.events:
         ids = services[0]
     else:

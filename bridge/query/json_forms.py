@@ -20,7 +20,7 @@ ALARM_FIELDS = (
 )
 RECORD_FIELDS = (
     *("time", "severity", "type", "status", "element", "parameter", "index", "value", "reason", "user", "comment"),
-    *("root", "root_time", "id"),
+    *("root", "root_time", "id", "owner"),
 )
 
 
@@ -88,6 +88,7 @@ class JsonForms:
             "message_type": record.message_type,
             "reason": record.reason,
             "user": record.user,
+            "owner": record.owner,
             "comment": record.comment,
         }
 

@@ -1,18 +1,38 @@
 """Finds elements and services by name."""
 
-from bridge.core.errors import NotFound
+from typing import Literal, NamedTuple
+
 from bridge.core.ids import shard_of
+from bridge.core.model import PROJECT
 from bridge.core.tables import NAMES
-from bridge.store.base import Store
+from bridge.query.filters import Filters
+from bridge.store.base import Store, Stored
+
+NameKind = Literal["element", "service", "project"]
 
 
-async def ids_named(store: Store, names: list[str], *, service: bool) -> set[int]:
+async def ids_named(store: Store, names: list[str], kind: NameKind) -> set[int]:
     """Several can share a name: a task and the table that it writes, for one."""
     ids = set()
     for name in names:
         rows = await store.pick(NAMES, (shard_of(name.casefold()),), [name.casefold()])
-        found = {row["id"] for row in rows if row["service"] == service}
-        if not found:
-            raise NotFound(f"No {'project or service' if service else 'element'} has the whole name {name}")
-        ids |= found
+        ids |= {row["id"] for row in rows if _is_of_kind(row, kind)}
     return ids
+
+
+def _is_of_kind(row: Stored, kind: NameKind) -> bool:
+    if kind == "element":
+        return not row["service"]
+    return bool(row["service"]) and (kind == "service" or row["type"] == PROJECT)
+
+
+class UnknownName(NamedTuple):
+    kind: NameKind
+    name: str
+
+
+async def unknown_names(store: Store, filters: Filters) -> list[UnknownName]:
+    """A misspelt name matches nothing, which would pass for an all-clear."""
+    kinds: tuple[NameKind, ...] = ("project", "service", "element")
+    given = [UnknownName(kind, name) for kind in kinds for name in getattr(filters, kind)]
+    return [each for each in given if not await ids_named(store, [each.name], each.kind)]

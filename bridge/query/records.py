@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 from bridge.core.keys import alarm_key
 from bridge.core.model import Severity
+from bridge.core.tables import ALARM
 from bridge.core.tree import RecordType, Status, UserStatus
-from bridge.store.base import Stored
+from bridge.store.base import Store, Stored
+from bridge.store.concurrency import together
 
 RECORD_COLUMNS = "a ai at ce ci d de di dv ei en et i o pi pn r rl rt s st sv t u us".split()  # noqa: SIM905
+_BY_ANYONE = (RecordType.COMMENT_ADDED, RecordType.MASKED, RecordType.UNMASKED)
 
 
 @dataclass(slots=True)
@@ -36,6 +39,8 @@ class StoredRecord:
     user: str
     user_status: UserStatus
     comment: str
+    owner: str | None = None
+    """A record does not always say: see `fill_in_owners`."""
 
     @property
     def masked(self) -> bool:
@@ -67,6 +72,22 @@ def stored_record(row: Stored) -> StoredRecord:
         user_status=UserStatus(row["us"]),
         comment=row["u"],
     )
+
+
+async def fill_in_owners(store: Store, records: list[StoredRecord]) -> None:
+    """The record of a comment or a mask names who acted. Its owner is whoever acknowledged the tree last before it."""
+    owned = [record for record in records if record.user_status is UserStatus.ACKNOWLEDGED]
+    unsure = [record for record in owned if record.type in _BY_ANYONE]
+    roots = list({record.root for record in unsure})
+    chains = await together(store.read(ALARM, (root,), columns=["ai", "t", "o"]) for root in roots)
+    takers = {
+        root: [row for row in rows if row["t"] == RecordType.ACKNOWLEDGED]
+        for root, rows in zip(roots, chains, strict=True)
+    }
+    for record in owned:
+        record.owner = record.user
+    for record in unsure:
+        record.owner = next((row["o"] for row in reversed(takers[record.root]) if row["ai"] < record.number), None)
 
 
 @dataclass

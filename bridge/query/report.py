@@ -129,7 +129,7 @@ async def ask_report(reader: Reader, request: ReportRequest) -> Report:
     end = _END_OF_TIME if span.until is None else span.until
     total = Figures()
     groups = defaultdict[str, Figures](Figures)
-    noise: dict[str, Noise] = {}
+    noise: dict[tuple[int, str], Noise] = {}
     unowned = []
     async for tree in trees_between(db, span.since, end):
         at_end = tree.at(end)
@@ -140,7 +140,8 @@ async def ask_report(reader: Reader, request: ReportRequest) -> Report:
         if at_end and at_end.owner is None:
             unowned.append(at_end)
         if tree.opened >= span.since:
-            noise.setdefault(tree.alarm, Noise(tree.element, tree.parameter)).add(tree)
+            # Not by alarm: each run of a task is an alarm of its own, and the task may fail every night.
+            noise.setdefault((tree.element_id, tree.parameter), Noise(tree.element, tree.parameter)).add(tree)
     busiest_first = sorted(groups, key=lambda name: (-groups[name].opened, -groups[name].still_open, name))
     flapping = (each for each in noise.values() if each.trees >= _FLAPS)
     return Report(

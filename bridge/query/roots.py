@@ -28,18 +28,41 @@ class Rooted:
 
 
 async def find_root(db: Database, root: str) -> Rooted:
+    """A root that late data has replaced leads to the tree that took its alerts over."""
+    found = None
     if 0 < len(root) <= KEY_LENGTH and root.isascii():
-        for table in (tables.ALARM, tables.INFO):
-            for row in await db.store.read(table, (root,), descending=True, limit=1):
-                newest = stored_record(row)
-                tree = await _summary(db.store, newest) if table is tables.ALARM else None
-                lasted_until = (tree.ended or db.now()) if tree else newest.time
-                if (tree or table is tables.INFO) and lasted_until >= db.horizon():
-                    return Rooted(newest, particulars_of(row), tree)
-    raise NotFound(
-        f"No alarm has the root {shorten(root, 50)}. Late data may have given it an earlier one, or it may be past"
-        " retention. `alarm-bridge active` lists the open alarms."
-    )
+        found = await _read(db, root) or await _follow(db, root)
+    if found is None:
+        raise NotFound(
+            f"No alarm has the root {shorten(root, 50)}. It may be past retention, or a late finish may have shown"
+            " that its run was over. `alarm-bridge active` lists the open alarms."
+        )
+    return found
+
+
+async def _read(db: Database, root: str) -> Rooted | None:
+    for table in (tables.ALARM, tables.INFO):
+        for row in await db.store.read(table, (root,), descending=True, limit=1):
+            newest = stored_record(row)
+            tree = await _summary(db.store, newest) if table is tables.ALARM else None
+            lasted_until = (tree.ended or db.now()) if tree else newest.time
+            if (tree or table is tables.INFO) and lasted_until >= db.horizon():
+                return Rooted(newest, particulars_of(row), tree and tree.unmasked_if_due(db.now()))
+    return None
+
+
+async def _follow(db: Database, root: str) -> Rooted | None:
+    """To the alarm's last tree that had opened when the replaced one did."""
+    for pointer in await db.store.read(tables.REPLACED_ROOTS, (root,)):
+        for table in (tables.TIMETRACE, tables.INFOTRACE):
+            column = f"{table.record_prefix}r"
+            stop = (pointer["time"] + 1,)
+            rows = await db.store.read(
+                table, (pointer["alarm"],), stop=stop, descending=True, limit=1, columns=[column]
+            )
+            if rows:
+                return await _read(db, rows[0][column])
+    return None
 
 
 async def _summary(store: Store, record: StoredRecord) -> Summary | None:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import AsyncIterator
+from dataclasses import replace
+from itertools import chain
 
 from bridge.core import codec, tables
 from bridge.core.durations import DAY
@@ -10,20 +12,23 @@ from bridge.core.ids import SHARDS
 from bridge.core.model import ALARM_SEVERITIES
 from bridge.core.rows import MASKED
 from bridge.core.summary import Summary
+from bridge.core.tables import Table, Values
 from bridge.store.base import Store
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 
 
-async def open_in_shard(store: Store, shard: int) -> list[Summary]:
-    return [
-        codec.decode_summary(row["summary"])
-        for row in await store.read(tables.OPEN_TREES, (shard,), columns=["summary"])
-    ]
+async def open_in_shard(db: Database, shard: int) -> list[Summary]:
+    now = db.now()
+    return [tree.unmasked_if_due(now) for tree in await _summaries(db.store, tables.OPEN_TREES, (shard,))]
 
 
-async def open_trees(store: Store) -> list[Summary]:
-    return [tree for trees in await together(open_in_shard(store, shard) for shard in range(SHARDS)) for tree in trees]
+async def open_trees(db: Database) -> list[Summary]:
+    return [tree for trees in await together(open_in_shard(db, shard) for shard in range(SHARDS)) for tree in trees]
+
+
+async def _summaries(store: Store, table: Table, partition: Values) -> list[Summary]:
+    return [codec.decode_summary(row["summary"]) for row in await store.read(table, partition, columns=["summary"])]
 
 
 async def count_open(store: Store) -> dict[str, int]:
@@ -34,24 +39,32 @@ async def count_open(store: Store) -> dict[str, int]:
 
 
 async def trees_between(db: Database, since: int, until: int) -> AsyncIterator[Summary]:
-    """Each tree that was open at some time in the span, once."""
+    """Each tree that was open at some time in the span, once, with its phases from `since` onwards."""
     # Open ones first: a tree that closes meanwhile is then read twice, which can be told, and not missed.
-    still_open = {tree.root: tree for tree in await open_trees(db.store)}
+    still_open = {tree.root: tree for tree in await open_trees(db)}
     first = since // DAY
     for day in range(first, min(until, db.now() + 2 * DAY) // DAY + 1):
-        reads = (db.store.read(tables.CLOSED_TREES, (day, shard), columns=["summary"]) for shard in range(SHARDS))
-        for tree in (codec.decode_summary(row["summary"]) for rows in await together(reads) for row in rows):
+        shards = await together(_summaries(db.store, tables.CLOSED_TREES, (day, shard)) for shard in range(SHARDS))
+        for tree in chain.from_iterable(shards):
             still_open.pop(tree.root, None)
             if day == max(first, tree.opened // DAY) and tree.opened <= until and tree.ends >= since:
-                yield tree
+                yield await _reaching_back(db.store, tree, since)
     for tree in still_open.values():
         if tree.opened <= until:
-            yield tree
+            yield await _reaching_back(db.store, tree, since)
+
+
+async def _reaching_back(store: Store, tree: Summary, time: int) -> Summary:
+    if not tree.earlier_phases or tree.phases[0].time <= time:
+        return tree
+    rows = await store.read(tables.PHASES, (tree.root,), stop=(tree.earlier_phases,), columns=["phase"])
+    earlier = [codec.decode_phase(row["phase"]) for row in rows]
+    return replace(tree, phases=earlier + tree.phases, earlier_phases=0)
 
 
 async def trees_at(db: Database, at: int | None) -> list[Summary]:
     if at is None:
-        return by_urgency(await open_trees(db.store))
+        return by_urgency(await open_trees(db))
     if not db.horizon() <= at <= db.now():
         raise UsageError("That moment is in the future" if at > db.now() else "That moment is past retention")
     return by_urgency([then async for tree in trees_between(db, at, at) if (then := tree.at(at))])

@@ -74,8 +74,20 @@ async def ask_trend(reader: Reader, request: TrendRequest) -> Trend:
         columns=["t", "v", "vd", "e"],
     )
     points = [TrendPoint(row["t"], value=row["v"], display=row["vd"], severity=Severity(row["e"])) for row in rows]
+    points = _without_copies(points)
     _mark_gaps(points)
     return Trend(points, thresholds=limits_in(found.particulars.properties.get("threshold", "")))
+
+
+def _without_copies(points: list[TrendPoint]) -> list[TrendPoint]:
+    """Where an alert has no time of its own, each recipient's copy of it left a point."""
+    last_seen: dict[str, int] = {}
+    kept = []
+    for point in points:
+        if point.time - last_seen.get(point.display, -COPY_WINDOW - 1) > COPY_WINDOW:
+            kept.append(point)
+        last_seen[point.display] = point.time
+    return kept
 
 
 def _mark_gaps(points: list[TrendPoint]) -> None:

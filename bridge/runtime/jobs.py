@@ -49,6 +49,10 @@ class JobRunner:
         self.failures: Counter[str] = Counter()
         self._failing: dict[str, str] = {}
 
+    def troubles(self) -> list[str]:
+        """What is being waited for, and why jobs are failing. Any thread may ask."""
+        return sorted({*self.retrying.waiting_for.copy().values(), *self._failing.copy().values()})
+
     async def run(self, jobs: Iterable[Job], *main: Coroutine[Any, Any, object]) -> None:
         """Runs until one of `main` ends or fails, or a later release upgrades the store."""
         format_check = Job("format check", self._check_format, _CHECK_FORMAT_EVERY)

@@ -7,6 +7,9 @@ from typing import Any
 
 from bridge.core.tables import Change, Row, Table, Values
 
+OWNER_ONLY = 0o600
+"""The mode of every file that holds alerts."""
+
 Stored = dict[str, Any]
 """A row as read: times are whole seconds, user-defined types are tuples."""
 
@@ -65,6 +68,14 @@ class Store(ABC):
     def transaction(self) -> AbstractAsyncContextManager[Any]:
         """Makes the writes inside atomic and exclusive, in a store that has no tombstones to order them by."""
         return nullcontext()
+
+    async def recover(self) -> bool:
+        """Gets over the loss of a store's file. True if it was opened anew, and may hold other rows than before."""
+        return False
+
+    async def copies(self) -> int | None:
+        """How many replicas each row has in the local data centre, in a store that has replicas."""
+        return None
 
     async def purge(self) -> None:  # noqa: B027
         """Frees the space of expired rows, in a store that does not do so by itself."""

@@ -14,7 +14,7 @@ from bridge.core.versions import FOLD_VERSION, STORE_FORMAT
 from bridge.store.base import Store
 from bridge.store.notes import NoteKind, note_once, read_notes
 
-REBUILD = "To change it, rebuild: `export` this store, `init` a new one, and `ingest` the export there."
+REBUILD = "To change it, rebuild: `export` this store, `init` a new one, and `ingest --remap` the export there."
 _START_AGAIN = "To change it, `init` a new store and `backfill` or `ingest` the alerts: an export keeps its times."
 _NOTE = "profile"
 
@@ -84,7 +84,9 @@ def check_given(store: Store, fixed: FixedSettings, given: dict[str, Any]) -> No
             )
 
 
-async def check_addressing(store: Store, addressing: dict[str, str], *, remember: bool = True) -> None:
+async def check_addressing(
+    store: Store, addressing: dict[str, str], *, remember: bool = True, of: str = "The mapping"
+) -> None:
     """A rule that moved would open a second alarm, and leave the first where no finish can reach it."""
     standing = await read_notes(store, NoteKind.ADDRESSING)
     if remember and all(standing.get(rule, address) == address for rule, address in addressing.items()):
@@ -92,6 +94,6 @@ async def check_addressing(store: Store, addressing: dict[str, str], *, remember
     for rule, address in addressing.items():
         if standing.get(rule, address) != address:
             raise BridgeError(
-                f"The mapping addresses {rule} as {address}, but {store.label} has it as {standing[rule]}"
+                f"{of} addresses {rule} as {address}, but {store.label} has it as {standing[rule]}"
                 f" (element type, key, parameter, index). Check BRIDGE_MAPPINGS. {REBUILD}"
             )

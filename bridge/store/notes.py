@@ -2,9 +2,11 @@
 
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import Iterable
 from enum import StrEnum
 
+from bridge.core.durations import HOUR
 from bridge.core.tables import NOTES, Change
 from bridge.store.base import Store
 
@@ -21,6 +23,7 @@ class NoteKind(StrEnum):
     UNKNOWN_REASON = "unknown reason"
     LOST = "lost"
     OFFSET = "offset"
+    LANDMARK = "landmark"
     FAILED_JOB = "failed job"
 
 
@@ -51,5 +54,17 @@ async def note_once(store: Store, kind: NoteKind, values: dict[str, str]) -> dic
 
 
 def shard_markers(shards: Iterable[int]) -> list[Change]:
-    """Tells readers that hold these shards in memory to read them again."""
-    return [note(NoteKind.SHARD, str(shard), secrets.token_hex(8), time.time()) for shard in shards]
+    """Tells readers that hold these shards in memory to read them again.
+
+    Each hour has its own, or one written under a clock that is days fast would outrank all that follow.
+    """
+    now = time.time()
+    hour = int(now // HOUR)
+    return [note(NoteKind.SHARD, f"{shard} {hour}", secrets.token_hex(8), now, keep=2 * HOUR) for shard in shards]
+
+
+async def read_shard_markers(store: Store) -> dict[int, str]:
+    markers: dict[int, str] = defaultdict(str)
+    for name, marker in (await read_notes(store, NoteKind.SHARD)).items():
+        markers[int(name.split()[0])] += marker
+    return markers

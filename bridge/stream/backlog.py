@@ -4,27 +4,39 @@ import gc
 from contextlib import suppress
 from dataclasses import dataclass
 
+from bridge.core.errors import Unavailable
 from bridge.mapping.files import Message
-from bridge.stream.reader import Deleted, Offsets, TopicReader, open_reader
+from bridge.store.base import Store
+from bridge.store.notes import NoteKind, read_notes
+from bridge.stream.reader import Offsets, TopicReader, open_reader
 from bridge.stream.topic import Kafka
 from bridge.upkeep.status import PartitionLag
 
 
 @dataclass
 class Backlog:
-    """One partition, to be read from `start`. `lost` is the range that Kafka deleted before the group had read it."""
+    """One partition. `next` is the offset of the `oldest` record that waits, or the end if none does.
+
+    `lost` is the range that Kafka deleted before the group had read it.
+    """
 
     partition: int
     committed: int | None
-    start: int
+    next: int
     end: int
-    lag: int
     oldest: Message | None
     lost: str | None
 
+    @property
+    def lag(self) -> int:
+        return self.end - self.next
 
-async def read_backlog(reader: TopicReader, group: str, remembered: Offsets | None = None) -> list[Backlog]:
-    """`remembered` offsets show a loss where Kafka has forgotten the group's own."""
+
+async def read_backlog(reader: TopicReader, group: str, reached: Offsets | None = None) -> list[Backlog]:
+    """`reached` is how far the group is known to have needed nothing more.
+
+    That outlasts the group's own offsets, and is past the transaction markers that they stop short of.
+    """
     # In this order, an offset that is committed meanwhile cannot look lost.
     first, end = await reader.bounds()
     committed = await reader.committed(group)
@@ -32,28 +44,44 @@ async def read_backlog(reader: TopicReader, group: str, remembered: Offsets | No
     for partition, stop in end.items():
         done = committed.get(partition)
         start = max(first[partition], done or 0)
-        oldest = await _first_message(reader, partition, start, stop)
-        reached = ((remembered or {}) | committed).get(partition, start)
-        lost = f"{reader.kafka.topic}/{partition}@{reached}-{start - 1}" if reached < start else None
-        # With no record left, the offsets up to the end are only transaction markers.
-        lag = stop - start if oldest else 0
-        backlog.append(Backlog(partition, committed=done, start=start, end=stop, lag=lag, oldest=oldest, lost=lost))
+        record = await reader.first_record(partition, start, stop)
+        known = [offset for offset in (done, (reached or {}).get(partition)) if offset is not None]
+        lost = f"{reader.kafka.topic}/{partition}@{max(known)}-{start - 1}" if known and max(known) < start else None
+        backlog.append(
+            Backlog(
+                partition,
+                committed=done,
+                next=record.offset if record else stop,
+                end=stop,
+                oldest=record and reader.kafka.message(record),
+                lost=lost,
+            )
+        )
     if any(part.oldest for part in backlog):
-        # aiokafka leaves each half-read fetch, of up to 1 MiB, in a cycle, and the collector seldom runs by itself.
-        gc.collect()
+        free_fetches()
     return backlog
 
 
-async def read_lag(kafka: Kafka, group: str) -> list[PartitionLag]:
+def free_fetches() -> None:
+    """aiokafka leaves each half-read fetch, of up to 1 MiB, in a cycle, and the collector seldom runs by itself."""
+    gc.collect()
+
+
+async def read_by_partition(store: Store, kind: NoteKind, group: str, topic: str) -> dict[int, str]:
+    prefix = f"{group}/{topic}/"
+    notes = await read_notes(store, kind)
+    return {int(name.removeprefix(prefix)): value for name, value in notes.items() if name.startswith(prefix)}
+
+
+async def read_reached(store: Store, group: str, topic: str) -> Offsets:
+    noted = await read_by_partition(store, NoteKind.OFFSET, group, topic)
+    return {partition: int(offset) for partition, offset in noted.items()}
+
+
+async def read_lag(store: Store, kafka: Kafka, group: str) -> list[PartitionLag]:
+    reached: Offsets = {}
+    with suppress(Unavailable):  # The lag is worth knowing most when the store is away.
+        reached = await read_reached(store, group, kafka.topic)
     async with open_reader(kafka) as reader:
-        backlog = await read_backlog(reader, group)
+        backlog = await read_backlog(reader, group, reached)
     return [PartitionLag(part.partition, part.committed, part.end, part.lag, part.lost) for part in backlog]
-
-
-async def _first_message(reader: TopicReader, partition: int, start: int, stop: int) -> Message | None:
-    with suppress(Deleted):
-        while start < stop:
-            records, start = await reader.fetch(partition, start, stop, most=1)
-            if records:
-                return reader.kafka.message(records[0])
-    return None

@@ -5,20 +5,30 @@ agent that acknowledges in order.
 """
 
 import asyncio
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
-from aiokafka.errors import KafkaError
+from aiokafka.errors import (
+    GroupAuthorizationFailedError,
+    InvalidGroupIdError,
+    InvalidSessionTimeoutError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+)
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from bridge.core.errors import BridgeError
 from bridge.stream.topic import Kafka
 
 # A long run of one partition holds many alerts of each alarm, and they then share one revision.
 RECORDS_PER_FETCH = 4_000
 _BYTES_PER_FETCH = 5_000_000
+_RECORDS_AT_FIRST = 8
+_REFUSALS = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, InvalidGroupIdError)
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -45,6 +55,28 @@ class _Thread(driver.AIOKafkaConsumerThread):
             rebalance_timeout_ms=30_000,
         )
 
+    async def _fetch_records(
+        self, consumer: Any, active_partitions: Any, timeout: float | None = None, max_records: int | None = None
+    ) -> Any:
+        """A few at a time, up to a size: a compressed fetch of large messages can unpack to gigabytes."""
+        fetched: dict[Any, list[Any]] = defaultdict(list)
+        count = size = 0
+        while count < RECORDS_PER_FETCH and size < _BYTES_PER_FETCH:
+            wanted = min(max(count, _RECORDS_AT_FIRST), 64)
+            some = await super()._fetch_records(consumer, active_partitions, 0 if count else timeout, wanted)
+            if not some:
+                break
+            for partition, records in some.items():
+                fetched[partition] += records
+                count += len(records)
+                size += _size_of(records)
+        return fetched
+
+    async def check_membership(self) -> None:
+        """aiokafka keeps a refusal for the next call of `getmany`, which Faust never makes."""
+        if (coordinator := self._consumer and self._consumer._coordinator) is not None:
+            await self.call_thread(_check, coordinator)
+
     async def seek_to_committed(self) -> Any:
         return await self.call_thread(self._rewind)
 
@@ -58,25 +90,61 @@ class _Thread(driver.AIOKafkaConsumerThread):
         return dict.fromkeys(committed)
 
 
+async def _check(coordinator: Any) -> None:
+    coordinator.check_errors()
+
+
+def _size_of(records: list[Any]) -> int:
+    return sum(len(record.value or b"") for record in records)
+
+
 class Consumer(driver.Consumer):
     kafka: Kafka
+    commit_failure: KafkaError | None = None
+    """Why the last commit failed, if it did."""
+
+    async def check_standing(self) -> None:
+        """Raises if Kafka has refused to let this worker join its group, or commit."""
+        try:
+            await self._thread.check_membership()  # type: ignore[attr-defined]
+        except KafkaError as error:
+            if not error.retriable:
+                raise self.explained(error) from None
+        if isinstance(self.commit_failure, _REFUSALS):
+            raise self.explained(self.commit_failure)
+
+    def explained(self, error: BaseException) -> BaseException:
+        conf = self.app.conf
+        if isinstance(error, InvalidSessionTimeoutError):
+            return BridgeError(
+                f"Kafka refused a session timeout of {conf.broker_session_timeout:g} s. Set BRIDGE_SESSION_TIMEOUT to"
+                " the broker's group.min.session.timeout.ms or more; that is 6 s by default."
+            )
+        if isinstance(error, KafkaError):
+            return BridgeError(
+                f"Kafka refused to let the worker join the group {conf.id}, read or commit ({type(error).__name__})."
+                " Give its user the right to read the group and the topic. Where groups must be made beforehand, make"
+                " one and name it in BRIDGE_GROUP."
+            )
+        return error
 
     def _new_consumer_thread(self) -> driver.AIOKafkaConsumerThread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
         """One event for all that a fetch brings from a partition, since each event costs Faust about 95 µs."""
-        if self._queued_records() >= RECORDS_PER_FETCH // 2:
+        if self._has_enough_queued():
             await asyncio.sleep(0.02)
             return {}
         fetched = await super()._getmany(active_partitions, timeout)
         self._read_offset.clear()  # With it Faust drops offsets that it has seen, and tracks gaps. We need neither.
         return {tp: [replace(records[-1], key=None, value=records)] for tp, records in fetched.items() if records}
 
-    def _queued_records(self) -> int:
+    def _has_enough_queued(self) -> bool:
         """Faust bounds its queue by events, and ours hold anything from one record to thousands."""
         queues: Any = self.app.flow_control._queues
-        return sum(len(event.message.value) for queue in queues for event in queue._queue)
+        queued = [record for queue in queues for event in queue._queue for record in event.message.value]
+        return len(queued) >= RECORDS_PER_FETCH // 2 or _size_of(queued) >= _BYTES_PER_FETCH
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue already holds the fetcher up. Faust would also put it to sleep for a second."""
@@ -90,8 +158,10 @@ class Consumer(driver.Consumer):
         try:
             commit = self._thread._ensure_consumer().commit
             await self._thread.call_thread(commit, {TopicPartition(*tp): offset for tp, offset in offsets.items()})
-        except KafkaError:
+        except KafkaError as error:
+            self.commit_failure = error
             return False  # The next commit tries again, or the partition's next owner reads the records again.
+        self.commit_failure = None
         for tp, offset in offsets.items():
             self._acked[tp] = [later for later in self._acked[tp] if later >= offset]
             self._acked_index[tp] = set(self._acked[tp])

@@ -1,42 +1,123 @@
-"""Notices records that Kafka deleted before the group had read them."""
+"""Notices records that Kafka deleted, or replaced, before the group had read them."""
 
 import asyncio
+import zlib
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+
+import orjson
 
 from bridge.core.durations import DAY
+from bridge.core.tables import Change
 from bridge.runtime.logs import log
 from bridge.store.database import Database
-from bridge.store.notes import NoteKind, note, read_notes
-from bridge.stream.backlog import Backlog, read_backlog
-from bridge.stream.reader import TopicReader
+from bridge.store.notes import NoteKind, note
+from bridge.stream.backlog import Backlog, free_fetches, read_backlog, read_by_partition, read_reached
+from bridge.stream.reader import Deleted, TopicReader
+
+Write = Callable[[list[Any]], Awaitable[None]]
+
+
+class Landmark(NamedTuple):
+    """A record that has been stored. If another stands at its offset, the log is not the one that was read."""
+
+    offset: int
+    timestamp: int
+    checksum: int
+
+    @classmethod
+    def of(cls, record: Any) -> Self:
+        return cls(record.offset, record.timestamp or 0, zlib.crc32(record.value or b""))
 
 
 class LossWatch:
-    """Keeps a copy of the group's offsets in the store.
+    """Keeps in the store how far the group has read, and a landmark in each partition.
 
-    Kafka forgets a stopped group's offsets after a week, so they are gone before the records that it left unread.
+    Kafka forgets a stopped group's offsets after a week, so they are gone before the records that it left unread. And
+    in a topic that was deleted and made again, a consumer goes on from its old offset, past records that it never saw.
     """
 
-    def __init__(self, db: Database, reader: TopicReader, group: str) -> None:
+    def __init__(self, db: Database, reader: TopicReader, group: str, write: Write) -> None:
         self._db = db
         self._reader = reader
         self._group = group
-        self._prefix = f"{group}/{reader.kafka.topic}/"
+        self._topic = reader.kafka.topic
+        self._write = write
         self._reported: set[str] = set()
+        self._first_written: dict[int, Landmark] = {}
+        self._last_written: dict[int, Landmark] = {}
+        self._checked: dict[int, tuple[int | None, int]] = {}
         self._turn = asyncio.Lock()
 
+    def wrote(self, records: list[Any]) -> None:
+        for partition, record in {record.partition: record for record in records}.items():
+            self._last_written[partition] = Landmark.of(record)
+            self._first_written.setdefault(partition, self._last_written[partition])
+
     async def backlog(self) -> list[Backlog]:
-        store = self._db.store
-        prefix = self._prefix
         async with self._turn:
-            noted = await read_notes(store, NoteKind.OFFSET)
-            copy = {int(name.removeprefix(prefix)): int(noted[name]) for name in noted if name.startswith(prefix)}
-            backlog = await read_backlog(self._reader, self._group, copy)
-            now = self._db.clock()
+            reached = await read_reached(self._db.store, self._group, self._topic)
+            backlog = await read_backlog(self._reader, self._group, reached)
             for part in backlog:
-                if (name := part.lost) and name not in self._reported:
-                    log.error("Kafka deleted records before they were read", lost=name)
-                    await store.write([note(NoteKind.LOST, name, int(now), now, keep=30 * DAY)])
-                    self._reported.add(name)
-            moved = (part for part in backlog if part.start != copy.get(part.partition))
-            await store.write([note(NoteKind.OFFSET, f"{prefix}{part.partition}", part.start, now) for part in moved])
+                if part.lost:
+                    await self._report(part.lost)
+            await self._check_landmarks(backlog)
+            moved = (part for part in backlog if part.next != reached.get(part.partition))
+            await self._db.store.write([self._note(NoteKind.OFFSET, part.partition, part.next) for part in moved])
         return backlog
+
+    async def _check_landmarks(self, backlog: list[Backlog]) -> None:
+        moved = [part for part in backlog if self._checked.get(part.partition) != (part.committed, part.end)]
+        if not moved:
+            return
+        # Taken before the check, so that a new landmark is never from a log that the check has not seen.
+        newest = dict(self._last_written)
+        noted = await read_by_partition(self._db.store, NoteKind.LANDMARK, self._group, self._topic)
+        for part in moved:
+            partition = part.partition
+            stored = Landmark(*orjson.loads(noted[partition])) if partition in noted else None
+            landmark = stored or self._first_written.get(partition)
+            if landmark and not await self._still_stands(part, landmark):
+                await self._report(
+                    f"{self._topic}/{partition}@{landmark.offset + 1} onwards, when its log was replaced"
+                )
+                await self._read_again(part)
+                await self._forget(partition)
+            elif partition in newest:
+                await self._db.store.write([self._note(NoteKind.LANDMARK, partition, list(newest[partition]))])
+                self._first_written.pop(partition, None)
+                if self._last_written[partition] == newest[partition]:
+                    del self._last_written[partition]  # The partition may go to another worker.
+            self._checked[partition] = part.committed, part.end
+        free_fetches()
+
+    async def _still_stands(self, part: Backlog, landmark: Landmark) -> bool:
+        """A record that retention or compaction has removed proves nothing."""
+        if landmark.offset >= part.end:
+            _, end = await self._reader.bounds()  # It may have been written since the backlog was read.
+            return landmark.offset < end[part.partition]
+        record = await self._reader.first_record(part.partition, landmark.offset, landmark.offset + 1)
+        return record is None or Landmark.of(record) == landmark
+
+    async def _read_again(self, part: Backlog) -> None:
+        first, _ = await self._reader.bounds()
+        position = first[part.partition]
+        with suppress(Deleted):
+            while position < part.end:
+                records, position = await self._reader.fetch(part.partition, position, part.end)
+                await self._write(records)
+
+    async def _forget(self, partition: int) -> None:
+        await self._db.store.write([self._note(NoteKind.LANDMARK, partition, "")._replace(delete=True)])
+        self._first_written.pop(partition, None)
+        self._last_written.pop(partition, None)
+
+    async def _report(self, lost: str) -> None:
+        if lost not in self._reported:
+            log.error("Kafka deleted records before they were read", lost=lost)
+            await self._db.store.write([note(NoteKind.LOST, lost, self._db.now(), self._db.clock(), keep=30 * DAY)])
+            self._reported.add(lost)
+
+    def _note(self, kind: NoteKind, partition: int, value: object) -> Change:
+        return note(kind, f"{self._group}/{self._topic}/{partition}", value, self._db.clock())

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 import orjson
@@ -47,8 +48,8 @@ class Producer:
             if self._client is None:
                 async with open_reader(self._kafka) as reader:
                     await reader.partitions()
-                client = AIOKafkaProducer(
-                    **self._kafka.options(), acks="all", max_request_size=MAX_RECORD_BYTES, max_batch_size=256_000
+                client = partial(
+                    AIOKafkaProducer, acks="all", max_request_size=MAX_RECORD_BYTES, max_batch_size=256_000
                 )
                 self._client = await self._closing.enter_async_context(self._kafka.started(client))
 

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -10,7 +11,9 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import (
     KafkaError,
     OffsetOutOfRangeError,
+    for_code,
 )
+from aiokafka.protocol.commit import OffsetFetchRequest
 
 from bridge.core.errors import BridgeError
 from bridge.stream.topic import Kafka
@@ -60,18 +63,28 @@ class TopicReader:
         }
 
     async def committed(self, group: str) -> Offsets:
-        found = None
         async with self.kafka.answering():
-            while found is None:
+            while True:
                 try:
-                    found = await self._admin.list_consumer_group_offsets(group)
+                    return await self._fetch_offsets(group)
                 except KafkaError as error:
                     if not error.retriable:  # A broker that has just started has no coordinator yet.
                         raise
                     await asyncio.sleep(0.1)
-        return {
-            at.partition: each.offset for at, each in found.items() if at.topic == self.kafka.topic and each.offset >= 0
-        }
+
+    async def _fetch_offsets(self, group: str) -> Offsets:
+        """aiokafka's own call ignores the answer's error, so a coordinator that is loading has "no offsets"."""
+        coordinator = await self._admin.find_coordinator(group)
+        answer = await self._admin._send_request(OffsetFetchRequest(group, None), coordinator)
+        if answer.error_code:
+            raise for_code(answer.error_code)(group)
+        offsets = {}
+        for partition, offset, _, error_code in dict(answer.topics).get(self.kafka.topic, ()):
+            if error_code:
+                raise for_code(error_code)(group)
+            if offset >= 0:
+                offsets[partition] = offset
+        return offsets
 
     async def fetch(self, partition: int, start: int, stop: int, most: int = 2_000) -> tuple[list[Any], int]:
         """The next records below `stop`, and the offset to go on from. Gaps and aborted records are stepped over.
@@ -92,6 +105,14 @@ class TopicReader:
                 if (position := await self._consumer.position(at)) > start:
                     return [record for record in records if record.offset < stop], min(position, stop)
 
+    async def first_record(self, partition: int, start: int, stop: int) -> Any | None:
+        with suppress(Deleted):
+            while start < stop:
+                records, start = await self.fetch(partition, start, stop, most=1)
+                if records:
+                    return records[0]
+        return None
+
 
 class Deleted(Exception):
     """Kafka has deleted the offset that was asked for."""
@@ -99,8 +120,8 @@ class Deleted(Exception):
 
 @asynccontextmanager
 async def open_reader(kafka: Kafka) -> AsyncIterator[TopicReader]:
-    consumer = AIOKafkaConsumer(
-        **kafka.options(), enable_auto_commit=False, auto_offset_reset="none", isolation_level="read_committed"
+    make_consumer = partial(
+        AIOKafkaConsumer, enable_auto_commit=False, auto_offset_reset="none", isolation_level="read_committed"
     )
-    async with kafka.started(consumer), kafka.started(AIOKafkaAdminClient(**kafka.options())) as admin:
+    async with kafka.started(make_consumer) as consumer, kafka.started(AIOKafkaAdminClient) as admin:
         yield TopicReader(kafka, consumer, admin)

@@ -2,10 +2,10 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.conn import collect_hosts, create_conn
@@ -22,6 +22,7 @@ from aiokafka.errors import (
 
 from bridge.core.durations import DAY
 from bridge.core.errors import BridgeError, Unavailable
+from bridge.core.replicas import default_replicas
 from bridge.mapping.envelope import MAX_BYTES
 from bridge.mapping.files import Message
 
@@ -52,6 +53,8 @@ class Kafka:
             "sasl_mechanism": self.mechanism,
             "sasl_plain_username": self.username,
             "sasl_plain_password": self.password,
+            # A new partition is found no sooner. The default is five minutes.
+            "metadata_max_age_ms": 10_000,
         }
 
     @contextmanager
@@ -71,50 +74,73 @@ class Kafka:
                 yield
 
     @asynccontextmanager
-    async def started(self, client: Any) -> AsyncIterator[Any]:
+    async def started(self, make_client: Callable[..., Any]) -> AsyncIterator[Any]:
+        """`make_client` takes the arguments of `options`."""
+        client = make_client(**(await self.reachable()).options())
         try:
-            try:
-                async with self.answering():
-                    await client.start()
-            except Unavailable:
-                raise await self._why_unreachable() from None
+            async with self.answering():
+                await client.start()
             yield client
         finally:
             with suppress(KafkaError, TimeoutError):
                 async with asyncio.timeout(2):
                     await (client.close() if isinstance(client, AIOKafkaAdminClient) else client.stop())
 
-    async def _why_unreachable(self) -> BridgeError:
-        """aiokafka only logs why it could not connect, so this tries the first server again, to hear the cause."""
-        options = self.options()
+    async def reachable(self) -> "Kafka":
+        """With only the server that answers first.
+
+        aiokafka tries them one by one, waits 40 s for one that is silent, and only logs why it could not connect.
+        """
+        attempts = [asyncio.create_task(self._greet(server)) for server in self.servers.split(",")]
         cause = "no answer"
-        host, port, _ = collect_hosts(options.pop("bootstrap_servers"), randomize=False)[0]
         try:
-            (await create_conn(host, port, request_timeout_ms=3_000, **options)).close()
-        except (AuthenticationFailedError, SaslAuthenticationFailed, UnsupportedSaslMechanismError):
-            settings = "BRIDGE_KAFKA_USER, BRIDGE_KAFKA_PASSWORD and BRIDGE_KAFKA_MECHANISM"
-            return BridgeError(f"Kafka at {self.servers} refused the sign-in. Check {settings}.")
-        except (OSError, KafkaError) as error:
-            cause = str(error) or cause
-        return Unavailable(
+            for attempt in asyncio.as_completed(attempts, timeout=_ANSWER_WITHIN):
+                try:
+                    return replace(self, servers=await attempt)
+                except (AuthenticationFailedError, SaslAuthenticationFailed, UnsupportedSaslMechanismError):
+                    settings = "BRIDGE_KAFKA_USER, BRIDGE_KAFKA_PASSWORD and BRIDGE_KAFKA_MECHANISM"
+                    raise BridgeError(f"Kafka at {self.servers} refused the sign-in. Check {settings}.") from None
+                except (OSError, KafkaError) as error:
+                    cause = str(error) or cause
+        finally:
+            for task in attempts:
+                task.cancel()
+            await asyncio.gather(*attempts, return_exceptions=True)
+        raise Unavailable(
             f"Cannot reach Kafka at {self.servers}: {cause}. Start it, or check BRIDGE_KAFKA, TLS and SASL."
         )
+
+    async def _greet(self, server: str) -> str:
+        options = self.options()
+        del options["bootstrap_servers"], options["metadata_max_age_ms"]
+        ((host, port, _),) = collect_hosts(server)
+        connection = await create_conn(host, port, **options)
+        connection.close()
+        return server
 
     def message(self, record: Any) -> Message:
         timestamp = record.timestamp // 1000 if record.timestamp and record.timestamp > 0 else None
         return Message(record.value or b"", f"{self.topic}/{record.partition}@{record.offset}", timestamp)
 
 
-async def create_topic(kafka: Kafka, partitions: int, replicas: int | None) -> bool:
-    """False if the topic was there already."""
-    async with kafka.started(AIOKafkaAdminClient(**kafka.options())) as admin, kafka.answering():
-        if kafka.topic in await admin.list_topics():
-            return False
-        replicas = replicas or min(3, len((await admin.describe_cluster())["brokers"]))
+class TopicFacts(NamedTuple):
+    is_new: bool
+    partitions: int
+    replicas: int
+
+
+async def create_topic(kafka: Kafka, partitions: int, replicas: int | None) -> TopicFacts:
+    """One that is there already is left as it is."""
+    async with kafka.started(AIOKafkaAdminClient) as admin, kafka.answering():
+        for topic in await admin.describe_topics(None):
+            if topic["topic"] == kafka.topic and (found := topic["partitions"]):
+                return TopicFacts(is_new=False, partitions=len(found), replicas=len(found[0]["replicas"]))
+        brokers = len((await admin.describe_cluster())["brokers"])
+        replicas = replicas or default_replicas("Kafka", up=brokers, listed=len(kafka.servers.split(",")))
         settings = {
             "retention.ms": str(30 * DAY * 1000),
             "max.message.bytes": str(MAX_RECORD_BYTES),
-            "min.insync.replicas": str(min(2, replicas)),
+            "min.insync.replicas": "2" if replicas > 2 else "1",
         }
         answer = await admin.create_topics([NewTopic(kafka.topic, partitions, replicas, topic_configs=settings)])
         for _, code, *detail in answer.topic_errors:
@@ -122,4 +148,4 @@ async def create_topic(kafka: Kafka, partitions: int, replicas: int | None) -> b
                 raise BridgeError(f"Kafka refused to create the topic {kafka.topic}: {detail[0] if detail else code}")
         while kafka.topic not in await admin.list_topics():
             await asyncio.sleep(0.05)
-        return True
+        return TopicFacts(is_new=True, partitions=partitions, replicas=replicas)

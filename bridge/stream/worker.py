@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bridge.core.errors import BridgeError
 from bridge.engine.sweep import SWEEP_EVERY, sweep
 from bridge.ingest.intake import Intake
 from bridge.mapping.envelope import Unreadable
@@ -25,6 +26,8 @@ from bridge.upkeep.metrics import Metrics
 
 _FINISH_BATCH_WITHIN = 10
 _EXIT_WITHIN = 20
+# Longer than a rebalance, during which commits are expected to fail.
+_COMMITS_FAIL_FOR = 45
 
 
 class Worker:
@@ -40,11 +43,12 @@ class Worker:
         self._writing = asyncio.Lock()
         self._last_write = 0.0
         self._is_behind = False
+        self._commit_trouble: str | None = None
 
     def troubles(self) -> list[str]:
         """Why the worker is not doing its job right now."""
-        outages = sorted(set(self._jobs.retrying.waiting_for.copy().values()))
-        return outages or ([] if self._started else ["Starting"])
+        troubles = self._jobs.troubles() + ([self._commit_trouble] if self._commit_trouble else [])
+        return troubles or ([] if self._started else ["Starting"])
 
     async def run(self) -> None:
         """Runs until SIGTERM or SIGINT. Outages are waited out; any other failure to write is raised."""
@@ -53,16 +57,23 @@ class Worker:
             async with open_reader(self._kafka) as reader:
                 await reader.partitions()
                 await announce(self._db, "worker")
-                app = build_app(self._kafka, self._group, self._session_timeout, Path(datadir), self._write)
-                watch = LossWatch(self._db, reader, self._group)
+                watch = LossWatch(self._db, reader, self._group, self._write)
+                write = partial(self._write_and_note, watch)
+                app = build_app(await self._kafka.reachable(), self._group, self._session_timeout, Path(datadir), write)
                 jobs = [
                     Job("sweep", partial(self._sweep, watch), SWEEP_EVERY, is_due=self._has_caught_up),
                     Job("clock watch", self._intake.clock_watch.save, SWEEP_EVERY),
                 ]
                 try:
-                    await self._jobs.run(jobs, self._consume(app, watch), stop.wait())
+                    await self._jobs.run(jobs, self._consume(app, watch), self._watch_standing(app), stop.wait())
+                except Exception as error:
+                    # Said at once, since Faust may never finish stopping.
+                    log.error("stopping", cause=str(error) if isinstance(error, BridgeError) else type(error).__name__)
+                    raise
                 finally:
                     await self._stop(app, code=0 if stop.is_set() else 1)
+                with suppress(BridgeError, TimeoutError):
+                    await asyncio.wait_for(watch.backlog(), 2)  # To note how far it came.
         log.info("stopped")
 
     async def _stop(self, app: Any, code: int) -> None:
@@ -78,14 +89,33 @@ class Worker:
         await app.start()
         self._started = True
         await app._crashed.wait()
-        raise app.crash_reason
+        raise app.consumer.explained(app.crash_reason)
+
+    async def _watch_standing(self, app: Any) -> None:
+        """A worker that is not in its group, or cannot commit, must not look as if it were working."""
+        failing_since = None
+        while True:
+            await asyncio.sleep(1)
+            await app.consumer.check_standing()
+            failure = app.consumer.commit_failure
+            failing_since = failure and (failing_since or time.monotonic())
+            is_lasting = failing_since and time.monotonic() - failing_since > _COMMITS_FAIL_FOR
+            trouble = f"Kafka is not taking commits ({type(failure).__name__})" if is_lasting else None
+            if trouble and not self._commit_trouble:
+                log.error("commits fail", cause=trouble)
+            self._commit_trouble = trouble
+
+    async def _write_and_note(self, watch: LossWatch, records: list[Any]) -> None:
+        await self._write(records)
+        watch.wrote(records)
 
     async def _write(self, records: list[Any]) -> None:
         async with self._writing:
             # A record without a value is a compacted topic's tombstone, not a message.
-            batch = self._intake.take_all(self._kafka.message(each) for each in records if each.value is not None)
-            with self.metrics.write_seconds.time():
-                await self._jobs.retrying(partial(self._intake.store, batch))
+            messages = (self._kafka.message(record) for record in records if record.value is not None)
+            for batch in self._intake.take_in_batches(messages):
+                with self.metrics.write_seconds.time():
+                    await self._jobs.retrying(partial(self._intake.store, batch))
             self._last_write = time.monotonic()
 
     def _has_caught_up(self) -> bool:

@@ -10,6 +10,7 @@ from bridge.core import codec
 from bridge.engine.engine import Engine
 from bridge.engine.writer import Repair
 from bridge.ingest.load import OUTAGE_LIMIT
+from bridge.ingest.rejects import mask_stored_rejects
 from bridge.journal.heads import Head, read_heads
 from bridge.journal.revisions import pick_revisions
 from bridge.runtime.progress import Progress
@@ -50,6 +51,8 @@ async def upgrade(store: Store, progress: Progress) -> Upgraded | None:
     retrying = Retry(OUTAGE_LIMIT)
     async for heads in all_heads(engine.db, progress, "Upgrading the alarms"):
         upgraded.damaged += await retrying(partial(_upgrade_alarms, engine, [head.alarm for head in heads]))
+    # 4. Mask the phones and addresses that rejects still hold.
+    await retrying(partial(mask_stored_rejects, store))
     await record_upgrade(store, fixed, finished=True)
     return upgraded
 

@@ -40,7 +40,8 @@ async def ready(service: Serving) -> Response:
 async def _troubles(service: Service) -> list[str]:
     checks = {"The store": service.board.refresh_freshness(), "Kafka": service.measure_lag()}
     answers = await asyncio.gather(*map(_answers, checks.values()))
-    return [f"{name} is not answering" for name, answered in zip(checks, answers, strict=True) if not answered]
+    silent = [f"{name} is not answering" for name, answered in zip(checks, answers, strict=True) if not answered]
+    return silent or (["The store cannot be written to"] if service.write_trouble else [])
 
 
 async def _answers(check: Awaitable[None]) -> bool:

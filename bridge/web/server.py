@@ -4,21 +4,25 @@ import asyncio
 import signal
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 
 import uvicorn
 
-from bridge.core.errors import BridgeError, UsageError
+from bridge.core.errors import BridgeError, UsageError, WrongFormat
 from bridge.engine.sweep import SWEEP_EVERY, sweep_unless_worker
 from bridge.runtime.jobs import Job
 from bridge.runtime.logs import log
+from bridge.store.database import open_database
 from bridge.store.freshness import announce
 from bridge.web.app import create_app
 from bridge.web.auth.guard import is_loopback
+from bridge.web.connections import KEEP_ALIVE, limited_connections
 from bridge.web.service import Service
 
 _LAG_EVERY = 30
+_RECOVER_EVERY = 1
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -55,10 +59,17 @@ async def serve(service: Service, listener: socket.socket, *more_jobs: Job) -> N
     """Runs until SIGTERM or SIGINT."""
     await announce(service.db, "serve")
     if service.publish is None:
-        await sweep_unless_worker(service.intake.engine)  # Or the first answers would say that the store is stale.
+        with suppress(BridgeError):  # The job tries again, and reports it.
+            await _sweep(service)  # Or the first answers would say that the store is stale.
     # No access log: it would record a token that someone put in a URL.
     config = uvicorn.Config(
-        create_app(service), log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=10
+        create_app(service),
+        http=limited_connections(),
+        timeout_keep_alive=KEEP_ALIVE,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=10,
     )
     log.info("serving", url=url_of(listener), store=service.db.store.label)
     await service.jobs.run([*_jobs(service), *more_jobs], _Server(config).serve([listener]))
@@ -72,5 +83,25 @@ def _jobs(service: Service) -> Iterator[Job]:
     if service.publish:
         yield Job("lag", service.measure_lag, _LAG_EVERY)
     else:
-        yield Job("sweep", partial(sweep_unless_worker, service.intake.engine), SWEEP_EVERY)
+        yield Job("sweep", partial(_sweep, service), SWEEP_EVERY)
+        yield Job("store file", partial(_recover, service), _RECOVER_EVERY)
         yield Job("clock watch", service.intake.clock_watch.save, SWEEP_EVERY)
+
+
+async def _sweep(service: Service) -> None:
+    await sweep_unless_worker(service.intake.engine)
+    service.refusing = None
+
+
+async def _recover(service: Service) -> None:
+    """After the store's file was deleted, replaced or damaged."""
+    db = service.db
+    if not await db.store.recover():
+        return
+    service.intake.engine.forget()
+    service.board.expire()
+    found = (await open_database(db.store, {})).fixed
+    if replace(found, id=db.fixed.id) != db.fixed:
+        raise WrongFormat(f"{db.store.label} is now a store with another zone, agent id or retention. Start again.")
+    await announce(db, "serve")
+    log.warning("opened the store again", store=db.store.label)

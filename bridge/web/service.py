@@ -30,11 +30,18 @@ class Service:
     publish: Callable[[list[Parsed]], Awaitable[None]] | None = None
     read_lag: ReadLag | None = None
     kafka_rests_until: float = 0
+    refusing: str | None = None
+    """Why the intake answered its last request with 503, until the store has been written to again."""
     ready_check: asyncio.Task[list[str]] | None = None
 
     @property
     def db(self) -> Database:
         return self.intake.db
+
+    @property
+    def write_trouble(self) -> str | None:
+        """Why alerts cannot be stored, on a server that has no Kafka to leave them in."""
+        return None if self.publish else self.refusing or next(iter(self.jobs.troubles()), None)
 
     @cached_property
     def board(self) -> Board:

@@ -1,16 +1,23 @@
+import asyncio
+import os
+import subprocess
+
 import pytest
+from pydantic import ValidationError
 
 from bridge.actions.act import act
 from bridge.actions.request import ActionRequest
 from bridge.core.errors import UsageError
 from bridge.core.model import Kind
+from bridge.engine.engine import Engine
 from bridge.engine.sweep import sweep
 from bridge.query.reader import Reader
 from bridge.query.summaries import trees_at
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
-from tests.support.program import lines
+from tests.support.program import COMMAND, lines
 from tests.support.stores import NOW, feed, records_of, snapshot
+from tests.support.upkeep import faults
 
 FAILURE = alerts.batch(NOW - 600, "ERROR", "orders")
 
@@ -45,17 +52,9 @@ async def test_quick_actions_keep_their_order_and_survive_a_replay(either):
     assert (records[-1].user, records[-1].comment) == ("wang", "Cleared by li: Rerun by hand")
 
 
-@pytest.mark.parametrize(
-    "later",
-    [
-        [alerts.batch(NOW - 500, "FINISH", "orders"), alerts.batch(NOW - 400, "ERROR", "orders")],
-        [alerts.batch(NOW - 900, "TIME_OUT", "orders")],
-    ],
-    ids=["closed", "replaced"],
-)
-async def test_a_root_that_is_not_open_is_refused_and_the_next_tree_untouched(bridge, later):
+async def test_a_root_that_has_closed_is_refused_and_the_next_tree_untouched(bridge):
     root = (await only_tree(bridge, [FAILURE])).root
-    await feed(bridge, later)
+    await feed(bridge, [alerts.batch(NOW - 500, "FINISH", "orders"), alerts.batch(NOW - 400, "ERROR", "orders")])
     before = await snapshot(bridge)
     (result,) = await act(bridge, Kind.CLEAR, ActionRequest(roots=[root]), "li")
     assert result.outcome == "refused" and "alarm-bridge active" in result.cause
@@ -104,9 +103,63 @@ async def test_an_unclear_order_is_refused(bridge, kind, order):
 
 def test_on_the_command_line(run):
     run("ingest", "-", input=lines([FAILURE]))
+    assert "No such option" in run("active", "--text", "orders", code=2).stderr
     assert "at least 1" in run("clear", "--element", "", code=2).stderr
     assert "only the alarms that are open now" in run("mask", "--project", "ods", "--user", "li").stderr
     run("ack", "--search", "orders", "--user", "li", "--text", "Mine")
-    (alarm,) = run.json("active", "--text", "mine")
+    (alarm,) = run.json("active", "--search", "mine")
     assert (alarm["owner"], alarm["masked"]) == ("li", True)
     assert "li owns it" in run("ack", alarm["root"], "--user", "wang", code=1).stderr
+
+
+async def test_quick_actions_are_not_dated_in_the_future_and_hide_nothing(bridge):
+    bridge.db.clock = lambda: NOW
+    roots = [(await only_tree(bridge, [FAILURE])).root]
+    for n in range(30):
+        assert await outcomes(bridge, "comment", roots=roots, text=str(n)) == ["done"]
+    assert await outcomes(bridge, "clear", roots=roots) == ["done"]
+    records = (await records_of(bridge, roots[0]))[1:]
+    assert [(record.time, record.comment) for record in records[:-1]] == [(NOW, str(n)) for n in range(30)]
+    assert (await only_tree(bridge, [alerts.batch(NOW, "ERROR", "orders", event_id="2")])).root == roots[0]
+    assert (await records_of(bridge, roots[0]))[-1].comment == "Not cleared by li, since it had fired again"
+
+
+async def test_what_was_answered_done_outlasts_a_finish_that_comes_late(either):
+    roots = [(await only_tree(either, [FAILURE])).root]
+    await outcomes(either, "ack", roots=roots)
+    await outcomes(either, "comment", "wang", roots=roots, text="Rerunning")
+    await feed(either, [alerts.batch(NOW - 300, "FINISH", "orders")])
+    records = await records_of(either, roots[0])
+    assert [(each.type, each.status, each.user) for each in records[1:]] == [
+        (11, 11, "System"),
+        (19, 11, "li"),
+        (22, 11, "wang"),
+    ]
+    assert records[-1].comment == "Rerunning" and await trees_at(either.db, None) == []
+    assert await faults(either) == []
+
+
+async def test_of_racing_acks_one_is_told_done(either):
+    roots = [(await only_tree(either, [FAILURE])).root]
+    users = ["a", "b", "c", "d"]
+    told = await asyncio.gather(*(outcomes(Engine(either.db), "ack", user, roots=roots) for user in users))
+    assert sorted(told) == [["done"], ["refused"], ["refused"], ["refused"]]
+    assert (await only_tree(either, [])).owner == users[told.index(["done"])]
+
+
+@pytest.mark.parametrize("given", [{"project": [], "severity": "major"}, {"masked": None, "type": "task"}])
+def test_a_filter_with_no_value_is_refused(given):
+    with pytest.raises(ValidationError, match="no value"):
+        ActionRequest(filter=given)
+
+
+@pytest.mark.parametrize(("words", "typed", "left"), [([], "n\n", 2), ([], "y\n", 0), (["--yes"], "", 0)])
+def test_on_a_terminal_an_action_on_several_alarms_asks(run, words, typed, left):
+    run("ingest", "-", input=lines([FAILURE, alerts.batch(NOW, "ERROR", "scratch")]))
+    ours, theirs = os.openpty()
+    os.write(ours, typed.encode())
+    command = [COMMAND, "clear", "--project", "ods", "--text", "scratch", *words]
+    subprocess.run(command, env=run.env, stdin=theirs, stdout=theirs, stderr=theirs, timeout=60)
+    shown = os.read(ours, 100_000).decode()
+    assert ("Clear these 2 alarms?" in shown) == bool(typed) and "ods.orders" in shown
+    assert len(run.json("active")) == left

@@ -1,10 +1,14 @@
 import json
+import os
 import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 import pytest
 
+from bridge.cli.options import login_name
+from bridge.core.errors import BridgeError
+from bridge.core.replicas import default_replicas
 from bridge.samples import alerts
 from tests.support.program import Program, lines
 from tests.support.servers import free_ports
@@ -113,3 +117,19 @@ def test_the_version_and_shell_completion(run):
     for typed, offered in [("inc", "incidents"), ("active --sev", "--severity"), ("rejects re", "redrive")]:
         words = {"COMP_WORDS": f"alarm-bridge {typed}", "COMP_CWORD": str(len(typed.split()))}
         assert Program(_ALARM_BRIDGE_COMPLETE="complete_bash", **words)().stdout.split() == [offered]
+
+
+def test_a_user_id_with_no_name_can_act(monkeypatch):
+    monkeypatch.setattr("getpass.getuser", lambda: {}["no such uid"])
+    assert login_name() == f"uid {os.getuid()}"
+
+
+@pytest.mark.parametrize(("up", "listed", "replicas"), [(1, 1, 1), (3, 1, 3), (5, 3, 3), (2, 1, None), (1, 3, None)])
+def test_replicas_are_not_guessed_from_a_half_started_cluster(up, listed, replicas):
+    with nullcontext() if replicas else pytest.raises(BridgeError, match="--replicas"):
+        assert default_replicas("Kafka", up=up, listed=listed) == replicas
+
+
+def test_init_says_what_it_has_fixed(deployment):
+    said = deployment.run("init").stdout
+    assert said.count("replicas: 1") == 2 and f"the group {deployment.group}" in said

@@ -9,6 +9,7 @@ import pytest
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import Cluster, NoHostAvailable
 
+from bridge.cli.settings import Settings
 from bridge.samples import alerts
 from tests.support.program import Program, eventually, lines
 from tests.support.servers import Cassandra, Kafka, free_ports
@@ -82,7 +83,8 @@ def secure(tmp_path_factory):
             folder, BRIDGE_CASSANDRA_DATACENTER="datacenter1", **{f"BRIDGE_{k}": v for k, v in settings.items()}
         )
         program.ports = {"kafka": kafka.port, "cassandra": cassandra.port}
-        program("init")
+        assert "--replicas" in program("init", code=1).stderr
+        program("init", "--replicas", "1")
         yield program
 
 
@@ -116,3 +118,24 @@ def test_a_wrong_password_authority_name_or_data_centre_is_refused(secure, words
     complaint = secure("worker", *words.format_map(secure.ports).split(), code=1).stderr
     assert re.search(message, complaint), complaint
     assert "horse" not in complaint
+
+
+def test_a_pinned_authority_may_vouch_for_any_name(secure):
+    by_name = "--kafka localhost:{kafka} --store cassandra://localhost:{cassandra}/alarms".format_map(
+        secure.ports
+    ).split()
+    unchecked = ["--no-kafka-check-name", "--no-cassandra-check-name"]
+    assert secure.json("status", *by_name, *unchecked, code=None)["kafka_error"] is None
+    assert "certificate" in secure("worker", *by_name, *unchecked, "--kafka-ca", "stranger.pem", code=1).stderr
+    unpinned = Program(BRIDGE_KAFKA="localhost:1", BRIDGE_KAFKA_TLS="true", BRIDGE_KAFKA_CHECK_NAME="false")
+    assert "needs BRIDGE_KAFKA_CA" in unpinned("publish", "-", input="", code=2).stderr
+
+
+def test_a_pinned_authority_needs_no_key_usage(secure, monkeypatch):
+    def as_python_3_13(create=ssl.create_default_context, **options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_python_3_13)
+    assert not Settings(kafka_ca=secure.cwd / "server.pem").tls("kafka").verify_flags & ssl.VERIFY_X509_STRICT

@@ -13,8 +13,11 @@ from tests.support.timelines import Story, act, clock, reported, task
 
 # Add to the end of these. To change a name, list the old one in the codec instead.
 STORED_NAMES = {
-    "Observation": "kind time arrived id report action",
-    "MappedAlert": "about severity reading event_id services links traits known reopens quiet_after expire_after alert",
+    "Observation": "kind time arrived id report action carry_over",
+    "MappedAlert": (
+        "about severity reading event_id services links traits known reopens quiet_after expire_after alert"
+        " anew_after monitors"
+    ),
     "Description": (
         "address parameter_name index_name message_type reason message key_point runbook subject properties urls"
     ),
@@ -22,25 +25,29 @@ STORED_NAMES = {
     "Entity": "key type name agent id",
     "Reading": "value display range number",
     "Link": "role address",
-    "Action": "user saw text period",
+    "Action": "user saw text period sequence shown",
     "Position": "time rank id",
-    "State": "position tree finished masked_until last_notice value last_point",
+    "Shown": "about reading services",
+    "CarryOver": "finished masked_until monitors",
+    "State": "position tree finished masked_until last_notice value last_point monitors actions previous",
     "Tree": (
         "root latest last_raise silent_since alerts reasons event_ids services links traits phases owner"
-        " user_status masked comment last_action newest ended ending"
+        " user_status masked comment last_action newest ended ending earlier_phases acknowledged"
+        " services_since recent_alerts last_news"
     ),
     "Root": "id position arrived",
-    "Reason": "severity reading last_seen count quiet_after expire_after",
+    "Reason": "severity reading last_seen count quiet_after expire_after project",
     "DatedLink": "link since",
-    "Phase": "time severity owner masked value",
+    "Phase": "time severity owner masked value reason message_type project",
     "Record": "root number time arrived type severity status user_status user note reading about services links",
     "LatestValue": "time value",
+    "EndedTree": "root last_raise records user_status",
     "Summary": (
         "root alarm element element_id element_type parameter index message_type reason value message"
         " comment subject project services links traits phases opened changed change last_raise last_action"
-        " count alerts masked_until ends ending"
+        " count alerts masked_until ends ending acknowledged earlier_phases"
     ),
-    "ServiceName": "id name",
+    "ServiceName": "id name is_project since",
     "NamedAlarm": "role alarm since",
 }
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from bridge.core import codec
 from bridge.core.fold.fold import fold
 from bridge.core.model import Severity
 from bridge.samples import alerts
@@ -13,6 +14,10 @@ FAILS = task(0, "ERROR")
 
 def delay(minutes, value="420"):
     return alerts.stream(at(minutes), "BIZ_DELAY", "clicks", value)
+
+
+def by_baseline(minutes, name, event_id):
+    return alerts.baseline(at(minutes), alerts.baseline_event("TASK_ERROR", name, "orders") | {"event_id": event_id})
 
 
 def rule(minutes, level):
@@ -37,9 +42,34 @@ TIMELINES = {
         [FAILS, task(5, "UNDONE"), task(10, "ERROR"), task(15, "UNDONE")],
         ["0 10/2/12", "5 41/2/12"],
     ),
-    "each new baseline is a service impact": (
-        [FAILS, reported(1, "TASK_ERROR", "finance", "sales")],
-        ["0 10/2/12", "1 40/2/12", "1 40/2/12"],
+    "a message that brings new baselines is one service impact": (
+        [FAILS, reported(1, "TASK_ERROR", "finance", "sales"), reported(2, "TASK_ERROR", "finance", "stock")],
+        ["0 10/2/12", "1 40/2/12", "2 40/2/12"],
+    ),
+    "a rule that fires again after six hours is a new alarm": (
+        [rule(0, "strong"), act(1, "mask", rule(0, "strong")), rule(359, "strong"), rule(719, "strong")],
+        ["0 10/2/12", "1 25/2/25", "719 11/5/11", "719 10/2/12"],
+    ),
+    "so is a stream job that fails again": (
+        [alerts.stream(at(minutes), "JOB_FAILURE", "clicks") for minutes in (0, 2 * DAY)],
+        ["0 10/1/12", "2880 11/5/11", "2880 10/1/12"],
+    ),
+    "a baseline's new event id after a finish is a failed rerun": (
+        [by_baseline(0, "finance", "1"), task(10, "FINISH"), by_baseline(15, "finance", "2")],
+        ["0 10/2/12", "10 11/5/11", "15 10/2/12"],
+    ),
+    "its old id, or another baseline's first, is a straggler": (
+        [
+            by_baseline(0, "finance", "1"),
+            task(10, "FINISH"),
+            by_baseline(15, "finance", "1"),
+            by_baseline(16, "b", "2"),
+        ],
+        ["0 10/2/12", "10 11/5/11"],
+    ),
+    "a clear does not take a failure that its user had not seen": (
+        [FAILS, task(5, "ERROR"), act(5, "clear", FAILS, sequence=1)],
+        ["0 10/2/12", "5 22/2/12"],
     ),
     "a new event id changes the value": ([FAILS, task(1, "ERROR", event_id="2")], ["0 10/2/12", "1 41/2/12"]),
     "a new cause changes the value": (
@@ -134,6 +164,33 @@ def test_timeline(rule):
 def test_repeats_are_counted_once_however_many_recipients():
     (tree,) = Story(*(delay(minute + copy / 6, str(400 + minute)) for minute in (0, 5, 10) for copy in range(3))).trees
     assert (tree.count, tree.alerts, tree.last_seen, tree.value) == (3, 9, at(10) + 20, "410 s > 300 s")
+
+
+def test_copies_of_an_alert_with_no_time_of_its_own_are_one_alert():
+    sent = [
+        alerts.api(at(minutes) + copy, "OFFLINE", "stock", value)
+        for minutes in (0, 5)
+        for value in "12"
+        for copy in (0, 1, 9)
+    ]
+    assert Story(*sent).trees[0].alerts == 4
+
+
+@pytest.mark.parametrize("levels", [["strong"], ["strong", "weak"]], ids=["repeats", "flips"])
+def test_the_state_does_not_grow_with_the_alerts(levels):
+    def saved(count):
+        return len(
+            codec.encode_state(Story(*(rule(11 * n, levels[n % len(levels)]) for n in range(count))).outcome.state)
+        )
+
+    assert saved(400) < saved(40) + 20
+
+
+def test_a_broken_baseline_belongs_to_the_project_that_held_it_up():
+    steps = [(0, "EARLY_WARNING", "ods"), (30, "BROKEN_LINE", "trade")]
+    sent = [alerts.baseline(at(n), alerts.baseline_event(why, "finance", own, project=own)) for n, why, own in steps]
+    (tree,) = Story(*sent).trees
+    assert (tree.project, tree.at(at(10)).project) == ("trade", "ods")
 
 
 def test_the_leading_reason_gives_the_value_and_the_alert_gives_the_rest():

@@ -66,4 +66,4 @@ async def test_one_open_alarm_is_found_among_150_000_cleared(cassandra_url):
             else:
                 cleared = [deletion(tables.OPEN_TREES, (shard_of(name), name), 1) for name in names]
                 await bridge.db.store.write(cleared)
-        assert [tree.element for tree in await open_trees(bridge.db.store)] == ["ods.still_open"]
+        assert [tree.element for tree in await open_trees(bridge.db)] == ["ods.still_open"]

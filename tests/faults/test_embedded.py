@@ -5,10 +5,15 @@ import resource
 import sqlite3
 from contextlib import closing
 
+import httpx
+import pytest
+
+from bridge.samples import alerts
 from tests.support.deployment import shuffled_twice, steady_night
 from tests.support.program import eventually, lines
+from tests.support.serving import serving
 from tests.support.soak import SEED, sized
-from tests.support.stores import clean_run, differences, opened, snapshot
+from tests.support.stores import NOW, clean_run, differences, opened, snapshot
 
 
 def assert_clean(url, sent):
@@ -48,3 +53,72 @@ def test_a_disk_that_fills_loses_nothing(run, sqlite_url, tmp_path):
     assert "0 faults" in run("verify").stdout
     run("ingest", "-", input=lines(sent))
     assert_clean(sqlite_url, sent)
+
+
+def post(server, name):
+    return httpx.post(f"{server.url}/api/v1/alerts", json=alerts.api(NOW, "OFFLINE", name), timeout=60)
+
+
+def delete(folder):
+    for path in folder.glob("alarms.db*"):
+        path.unlink()
+
+
+def move(folder):
+    (folder / "alarms.db").rename(folder / "elsewhere.db")
+
+
+def delete_the_log(folder):
+    (folder / "alarms.db-wal").unlink()
+
+
+@pytest.mark.parametrize("mishap", [delete, move, delete_the_log])
+def test_a_server_whose_file_goes_says_so_and_writes_it_back(run, tmp_path, mishap):
+    with serving(run) as server:
+        post(server, "before").raise_for_status()
+        mishap(tmp_path)
+        refused = post(server, "after")
+        assert refused.status_code == 503 and "deleted, moved or replaced" in refused.text
+        assert httpx.get(f"{server.url}/readyz").status_code == 503
+        eventually(lambda: post(server, "after").status_code == 200, explain=lambda: server.log)
+    assert sorted(alarm["element"] for alarm in run.json("active")) == ["after", "before"]
+
+
+def test_a_server_carries_on_with_a_backup_that_is_put_in_its_files_place(run, tmp_path):
+    run("ingest", "-", "--store", "sqlite:///backup.db", input=lines([alerts.api(NOW, "OFFLINE", "backed_up")]))
+    with serving(run) as server:
+        post(server, "both").raise_for_status()
+        (tmp_path / "backup.db").replace(tmp_path / "alarms.db")
+        eventually(lambda: post(server, "both").status_code == 200, explain=lambda: server.log)
+    assert sorted(alarm["element"] for alarm in run.json("active")) == ["backed_up", "both"]
+    assert "0 faults" in run("verify").stdout
+    (kept,) = tmp_path.glob("alarms.db.replaced-*")
+    assert [alarm["element"] for alarm in run.json("active", "--store", f"sqlite:///{kept}")] == ["both"]
+
+
+def test_a_server_outlasts_a_full_disk(run, tmp_path):
+    with serving(run) as server:
+        post(server, "before").raise_for_status()
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (100_000, resource.RLIM_INFINITY))
+        refused = post(server, "after")
+        assert refused.status_code == 503 and "disk has room" in refused.text
+        server.wait_for_log("job failed")
+        assert httpx.get(f"{server.url}/readyz").status_code == 503
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        post(server, "after").raise_for_status()
+        eventually(lambda: httpx.get(f"{server.url}/readyz").status_code == 200)
+
+
+def test_a_server_outlasts_a_damaged_file(run, tmp_path):
+    run("ingest", "-", input=lines([alerts.api(NOW, "OFFLINE", "before")]))
+    path = tmp_path / "alarms.db"
+    sound = path.read_bytes()
+    with serving(run) as server:
+        with closing(sqlite3.connect(path)) as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        path.write_bytes(b"x" * len(sound))
+        eventually(lambda: "Put a backup" in post(server, "after").text)
+        (tmp_path / "backup").write_bytes(sound)
+        (tmp_path / "backup").replace(path)
+        eventually(lambda: post(server, "after").status_code == 200, explain=lambda: server.log)
+    assert len(run.json("active")) == 2

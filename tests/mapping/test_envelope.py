@@ -1,12 +1,14 @@
 import json
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from bridge.core.durations import DAY, HOUR
+from bridge.core.model import address_of
 from bridge.mapping.envelope import MAX_BYTES, Unreadable
-from bridge.mapping.mapper import check_range
-from bridge.mapping.recipients import without_recipient
+from bridge.mapping.loader import load_mappings
+from bridge.mapping.mapper import Mapper, check_range
 from bridge.samples import alerts
 from tests.support.stores import NOW, default_mapper, observe
 
@@ -45,7 +47,9 @@ def test_the_recipient_is_dropped_wherever_it_stands():
     quoted = json.dumps(METADATA | {"extra": json.dumps({"receiver_phone": "13600001111"})})
     assert "1360000" not in repr(observe(ALERT | {"message_metadata": json.dumps(quoted)}))
     assert "1360000" not in repr(
-        observe(with_fields(receiver_phone="13600001111", more={"Receiver_Phone": 13600001111}))
+        observe(
+            with_fields(receiver_phone="13600001111", more={"Receiver_Phone": 13600001111}, receiverPhone=13600001111)
+        )
     )
 
 
@@ -99,42 +103,42 @@ def test_nesting_of_32_is_allowed():
     assert read(ALERT | {"a": json.loads("[" * 31 + "]" * 31)}).time == NOW
 
 
-@pytest.mark.parametrize(("offset", "cause"), [(-367 * DAY, "older than the retention"), (DAY + 1, "over a day ahead")])
+@pytest.mark.parametrize(("offset", "cause"), [(-367 * DAY, "older than the retention"), (301, "over 5 minutes ahead")])
 def test_a_time_out_of_range_is_refused(offset, cause):
     with pytest.raises(Unreadable, match=cause):
         check_range(read(alerts.batch(NOW + offset, "ERROR", "orders")), NOW, 366 * DAY)
 
 
+def test_a_time_from_the_future_gives_way_to_the_stamp_of_kafka_or_the_intake():
+    tomorrow = alerts.batch(NOW + 23 * HOUR, "FINISH", "orders")
+    timed = read(tomorrow, timestamp=NOW)
+    assert (timed.time, timed.arrived, timed.skewed) == (NOW, NOW, True)
+    assert read(ALERT, timestamp=NOW // 1000).arrived == NOW
+    with pytest.raises(Unreadable, match="ahead"):
+        check_range(read(tomorrow, timestamp=NOW + DAY), NOW, DAY)
+
+
 @pytest.mark.parametrize(
-    "content",
-    [
-        json.dumps(ALERT),
-        json.dumps(ALERT, indent=2),
-        json.dumps(ALERT)[:-12],
-        json.dumps({"wrapped": json.dumps(ALERT)}),
-        json.dumps(ALERT | {"receiver_phone": [13600000001, 13600000002]}),
-        json.dumps(ALERT).replace("receiver_phone", "tel"),
-        repr(ALERT),
-        json.dumps({"a": json.dumps({"b": json.dumps(ALERT)})}),
-        json.dumps(
-            ALERT | {"receiver_contact": {"im": {"id": 1}, "phone": "13600000001"}, "receiver_手机": 13600000001}
-        ),
-        "receiver_message=Dataphin&receiver_phone=13600000001&receiver_email=a%40recipients.example",
-    ],
-    ids=[
-        "whole",
-        "pretty",
-        "cut off",
-        "quoted",
-        "a list",
-        "an alias",
-        "single quotes",
-        "quoted twice",
-        "nested",
-        "a form",
-    ],
+    ("written", "arrived", "meant"),
+    [("02:10:00", "00:10", "00:10"), ("02:10:00", "01:11", "01:10"), ("02:10:00+02:00", "01:11", "00:10")],
 )
-def test_a_reject_loses_its_recipient(content):
-    kept = without_recipient(content.encode(), {"receiver_phone": ["tel"]}).decode()
-    assert "1360000" not in kept and "@recipi" not in kept and "recipients" not in kept
-    assert "Dataphin" in kept
+def test_arrival_settles_the_hour_that_summer_time_repeats(written, arrived, meant):
+    alert = with_fields(notify_time=f"2026-10-25 {written}") | {"received_at": f"2026-10-25T{arrived}Z"}
+    timed = Mapper(load_mappings(), ZoneInfo("Europe/Berlin")).read(json.dumps(alert).encode())
+    assert f"{datetime.fromtimestamp(timed.time, UTC):%H:%M}" == meant
+
+
+def test_an_hour_in_a_business_date_is_shown_and_changes_no_identity_or_address():
+    for fields in ({}, {"node_id": None, "event_id": None}):
+        (daily,) = observe(with_fields(**fields))
+        (hourly,) = observe(with_fields(bizdate="2026-01-01 20:00:00", **fields))
+        assert (hourly.position, address_of(hourly)) == (daily.position, address_of(daily))
+        assert "2026-01-01 20:00" in hourly.alert.source
+    assert observe(with_fields(bizdate="2026-01-01T20:00:00"))[0].alert.about.index_name == "2026-01-01 20:00"
+
+
+def test_json_that_is_quoted_again_and_again_stays_small():
+    text = "receiver_x"
+    for _ in range(31):
+        text = '"' + text.replace("\\", "\\u005c").replace('"', "\\u0022") + '"'
+    assert len(observe(with_fields(description=text))[0].alert.source) < 3_000

@@ -113,3 +113,12 @@ def test_the_line_with_damaged_bytes_is_named(good_lines, encoding, damage):
 def test_a_kcat_payload_that_is_nested_too_deep_is_left_for_the_envelope():
     deep = b'{"topic": "t", "offset": 1, "payload": ' + b"[" * 300 + b"]" * 300 + b"}"
     assert [each.content for each in read(deep)] == [deep]
+
+
+@pytest.mark.parametrize("position", [0, 9])
+def test_a_stray_quote_in_a_one_line_array_refuses_the_file_and_names_the_alert(position):
+    listed = [json.dumps(ALERTS[1])] * 50
+    listed[position] = listed[position].replace("KGB", 'K"GB')
+    with pytest.raises(BridgeError, match=f"in, line 1, alert {position + 1} on that line, is broken"):
+        read(f"[{','.join(listed)}]".encode())
+    assert len(read(("[\n" + ",\n".join(listed) + "\n]").encode())) == 50

@@ -1,9 +1,11 @@
+import json
+
 import pytest
 
 from bridge.core.durations import HOUR
 from bridge.core.model import Kind, Range, Severity
+from bridge.mapping.checks import failed_examples, likely_slips
 from bridge.mapping.envelope import Unreadable
-from bridge.mapping.examples import failed_examples
 from bridge.mapping.loader import load_mappings
 from bridge.mapping.mapper import Mapper
 from bridge.mapping.source import MappingError
@@ -67,9 +69,10 @@ def test_the_shipped_examples_hold():
     assert list(failed_examples(default_mapper())) == []
 
 
-@pytest.mark.parametrize("level", ["WEAK", "weak", "Soft", "弱规则"])
-def test_a_weak_rule_is_a_warning_and_no_cause(level):
-    mapped = report(alerts.quality(NOW, "COLUMN", "a", level))
+@pytest.mark.parametrize("level", ["WEAK", "weak", "Weak rule", "Soft", "弱规则", "弱"])
+@pytest.mark.parametrize("reason", ["COLUMN", "DATA_SOURCE"])
+def test_a_weak_rule_is_a_warning_and_no_cause(level, reason):
+    mapped = report(alerts.quality(NOW, reason, "a", level))
     assert (mapped.severity, mapped.traits) == (Severity.WARNING, [])
 
 
@@ -183,3 +186,40 @@ def test_a_mistake_is_reported_with_file_line_and_cause(tmp_path, reason, messag
 def test_an_example_that_does_not_hold_is_reported(tmp_path):
     mapper = overlaid(tmp_path, "message_type: TENANT_NOTICE\nexamples:\n  - gives: {severity: major}\n")
     assert list(failed_examples(mapper)) == [f"{tmp_path}/mine.yaml:3: expected severity 'major', got 'information'"]
+
+
+def test_the_events_of_one_run_are_one_observation_with_the_first_ones_identity():
+    steps = [("BROKEN_LINE", "a"), ("TASK_SLOW_DOWN", "b"), ("TASK_ERROR", "c")]
+    _, run = observe(alerts.baseline(NOW, *(alerts.baseline_event(*step, "orders") for step in steps)))
+    assert run.id.endswith(".001") and run.alert.about.reason == "KGB_TASK_ERROR"
+    assert [service.name for service in run.alert.services] == ["ods", "b", "c"]
+    assert len(run.alert.links) == len(json.loads(run.alert.source)["message_metadata"]["events"]) == 2
+
+
+OVERRIDE = """message_type: DATA_QUALITY_ALARM
+alarms:
+  - reasons:
+      {}: {{{}overrides: [{{when: {{{}: [ods.core*]}}, severity: critical}}]}}
+"""
+
+
+def test_a_users_overrides_go_after_the_built_in_ones(tmp_path):
+    mapper = overlaid(tmp_path, OVERRIDE.format("DQE_TABLE", "", "object_id"))
+    found = [report(alerts.quality(NOW, "TABLE", table, "弱规则"), mapper).severity for table in ("scratch", "core_a")]
+    assert found == [Severity.WARNING, Severity.CRITICAL]
+    assert list(likely_slips(mapper.mappings)) == []
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        (("DQE_TABLE", "", "objectid"), "mine.yaml:4: DATA_QUALITY_ALARM has no field objectid. Is it object_id?"),
+        (
+            ("DQE_TABEL", "severity: major, ", "object_id"),
+            "mine.yaml:4: DQE_TABEL is not a known reason. Is it DQE_TABLE?",
+        ),
+    ],
+)
+def test_the_check_names_a_rule_that_would_never_match(run, tmp_path, parts, message):
+    (tmp_path / "mine.yaml").write_text(OVERRIDE.format(*parts))
+    assert message in run("mapping", "check", "--mappings", ".", code=1).stderr

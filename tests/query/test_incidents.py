@@ -1,5 +1,7 @@
 """Each kind of link, and its near misses."""
 
+import pytest
+
 from bridge.query.reader import Reader
 from bridge.samples import alerts
 from tests.support.stores import NOW, feed
@@ -74,8 +76,12 @@ async def test_yesterdays_run_did_not_break_todays_baseline(bridge):
 async def test_the_earliest_metric_of_an_element_leads(bridge):
     sent = [alerts.stream(at(n), reason, "clicks") for n, reason in enumerate(["BACKPRESSURE", "CHECKPOINT_FAILURE"])]
     sent += [alerts.stream(at(0), "BACKPRESSURE", "views"), fails(0, "a"), fails(1, "a", run="20260102")]
-    assert await drawn(bridge, sent) == [["rt.clicks", "same element rt.clicks"], ["ods.a"], ["ods.a"], ["rt.views"]]
-    assert (await Reader(bridge.db).incidents())[0].cause.parameter == "Backpressure"
+    assert await drawn(bridge, sent) == [
+        ["ods.a", "same element ods.a"],
+        ["rt.clicks", "same element rt.clicks"],
+        ["rt.views"],
+    ]
+    assert (await Reader(bridge.db).incidents())[1].cause.parameter == "Backpressure"
 
 
 async def test_ten_failures_are_a_burst_even_when_most_have_cleared(bridge):
@@ -107,3 +113,31 @@ async def test_a_data_source_alarm_near_its_start_is_a_bursts_suspected_cause(br
     assert [incident[0] for incident in far] == [None, "ods.far"]
     near = await drawn(bridge, [rule(-9, "near", reason="DATA_SOURCE")])
     assert [(incident[0], len(incident)) for incident in near] == [("ods.near", 11), ("ods.far", 1)]
+
+
+async def test_a_burst_counts_tasks_and_one_tasks_runs_are_one_incident(bridge):
+    sent = [fails(n / 10, "roi", run=f"202611{n + 1:02}") for n in range(30)]
+    assert [len(incident) for incident in await drawn(bridge, [*sent, fails(5, "other")])] == [30, 1]
+
+
+async def test_the_schedulers_failures_are_one_incident(bridge):
+    assert [len(each) for each in await drawn(bridge, [alerts.generation(at(n), str(n)) for n in range(6)])] == [6]
+
+
+async def test_a_weak_data_source_rule_is_no_cause(bridge):
+    assert [each[0] for each in await drawn(bridge, [*many(10), rule(0, "db", "weak", "DATA_SOURCE")])] == [
+        None,
+        "ods.db",
+    ]
+
+
+@pytest.mark.parametrize("table", ["LD_ods.orders", "LD_retail.orders"])
+async def test_a_logical_tables_rule_finds_its_task(bridge, table):
+    sent = [alerts.quality(at(0), "COLUMN", "orders", object_id=table), fails(1, "orders")]
+    assert await drawn(bridge, sent) == [[table, "probable ods.orders"]]
+
+
+async def test_many_rules_and_runs_of_one_table_give_a_link_each(bridge):
+    sent = [alerts.quality(at(n / 10), "COLUMN", "orders", rule_name=f"rule {n}") for n in range(40)]
+    sent += [fails(n / 10, "orders", run=f"2025{n:04}") for n in range(40)]
+    assert [len(incident) for incident in await drawn(bridge, sent)] == [80]

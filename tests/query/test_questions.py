@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from bridge.actions.act import act
 from bridge.actions.request import ActionRequest
-from bridge.core import tables
+from bridge.core import codec, tables
 from bridge.core.durations import DAY, HOUR, MINUTE
-from bridge.core.errors import NotFound, UsageError
+from bridge.core.errors import UsageError
 from bridge.core.model import Kind
 from bridge.engine.sweep import sweep
 from bridge.query.alarm import AlarmRequest, ask_alarm
@@ -20,14 +20,18 @@ from bridge.query.json_forms import JsonForms
 from bridge.query.reader import Reader
 from bridge.query.report import ReportRequest, ask_report
 from bridge.query.summaries import trees_at
+from bridge.query.trend import TrendRequest, ask_trend
 from bridge.query.user_times import parse_moment
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from bridge.samples.workloads import night
 from tests.support.program import lines
-from tests.support.stores import NOW, ZONE, feed, observe, rows, scratch_bridge
+from tests.support.stores import NOW, ZONE, feed, observe, records_of, rows, scratch_bridge
 from tests.support.strategies import END, MINUTES, deliver, stories
 from tests.support.timelines import at
+from tests.support.upkeep import faults
+
+KNOWN_THEN = ("root", "severity", "owner", "masked", "links", "traits", "services", "reason", "project")
 
 
 @settings(max_examples=60)
@@ -36,12 +40,13 @@ def test_a_past_moment_is_what_a_refold_up_to_it_gives(steps, minutes, offset):
     moment = at(minutes) + offset
 
     def standing(trees):
-        return [(tree.root, tree.severity, tree.owner, tree.masked, tree.links, tree.traits) for tree in trees]
+        return [[getattr(tree, name) for name in KNOWN_THEN] for tree in trees]
 
     async def compare():
         async with scratch_bridge() as whole, scratch_bridge() as until_then:
             await deliver(whole, steps)
             await sweep(whole, END)
+            until_then.db.clock = lambda: moment
             earlier = [
                 step for step in steps if (step[0] if isinstance(step, tuple) else observe(step)[0]).time <= moment
             ]
@@ -89,8 +94,7 @@ async def test_history_pages_hold_every_record_once_newest_first(either):
     assert sorted(record.id for record in await all_pages(either, 2, events=True)) == sorted(
         row["a"] for row in await rows(either, tables.INFO)
     )
-    with pytest.raises(NotFound):
-        await all_pages(either, 1, element="misspelt")
+    assert await all_pages(either, 1, element="misspelt") == []
 
 
 @pytest.mark.parametrize(
@@ -100,7 +104,8 @@ async def test_history_pages_hold_every_record_once_newest_first(either):
         ({"severity": ["Critical,minor"]}, 4),
         ({"project": "TRADE"}, 5),
         ({"project": ["trade", "rt"], "severity": "major"}, 3),
-        ({"text": "crm"}, 4),
+        ({"search": "crm"}, 4),
+        ({"project": "销售日报"}, 0),
         ({"service": "销售日报"}, 2),
         ({"element": "rt.clickstream"}, 2),
         ({"element": "clickstream"}, 0),
@@ -207,3 +212,76 @@ def test_a_table_is_a_page_that_says_so_and_json_is_whole(run):
     assert "100 of 2,100" in run("active").stderr
     assert "--cursor" in run("history").stderr
     assert len(run.json("history")) == len(run.json("active")) == 2_100
+
+
+async def test_a_tree_with_many_changes_still_knows_each_past_moment(either):
+    start = NOW - 10 * HOUR
+    for n in range(40):
+        await feed(either, [alerts.quality(start + n * MINUTE, "COLUMN", "orders", ["strong", "weak"][n % 2])])
+    then = [(await trees_at(either.db, start + n * MINUTE + 1))[0].severity.label for n in range(40)]
+    assert then == ["Major", "Warning"] * 20
+    assert await faults(either) == []
+
+
+async def test_history_knows_the_owner_from_whoever_acted(either):
+    await feed(either, [alerts.batch(NOW - 60, "ERROR", "orders")])
+    for kind, user in [
+        ("ack", "owner"),
+        ("comment", "other"),
+        ("release", "other"),
+        ("ack", "next"),
+        ("mask", "other"),
+    ]:
+        await act(either, Kind(kind), ActionRequest(filter={"project": "ods"}, text="Seen"), user)
+    assert [record.owner for record in await all_pages(either, 2)] == ["next", "next", None, "owner", "owner", None]
+    assert await all_pages(either, 2, owner="other") == []
+
+
+async def test_a_project_is_not_a_baseline_of_its_name(bridge):
+    await feed(bridge, [alerts.baseline(NOW, alerts.baseline_event("TASK_ERROR", "finance", "orders"))])
+    assert await all_pages(bridge, 9, project="finance") == [] != await all_pages(bridge, 9, service="finance")
+
+
+async def test_a_root_that_late_data_replaced_leads_to_its_alarm(either):
+    roots = []
+    for minutes, reason in [(5, "ERROR"), (30, "TIME_OUT"), (50, "UNDONE")]:
+        await feed(either, [alerts.batch(NOW - minutes * MINUTE, reason, "orders")])
+        roots += [tree.root for tree in await trees_at(either.db, None)]
+    assert [(await records_of(either, root))[0].root for root in roots] == [roots[-1]] * 3
+    (result,) = await act(either, Kind.ACK, ActionRequest(roots=roots), "li")
+    assert (result.root, result.outcome) == (roots[-1], "done")
+    assert (await act(either, Kind.RELEASE, ActionRequest(incident=roots[0]), "li"))[0].outcome == "done"
+
+
+async def test_the_report_ranks_a_task_that_fails_every_night(bridge):
+    sent = [alerts.batch(NOW - n * DAY, "ERROR", "nightly", run=f"2026010{n}") for n in range(1, 5)]
+    await feed(bridge, sent + [alerts.batch(NOW - n * HOUR, "ERROR", "once") for n in range(3)])
+    report = await read_report(bridge, ReportRequest(since="7d"))
+    assert [(each["element"], each["alerts"]) for each in report["noisiest"]] == [("ods.nightly", 4), ("ods.once", 3)]
+    assert [each["element"] for each in report["flapping"]] == ["ods.nightly"]
+
+
+async def test_the_trend_draws_recipients_copies_once(bridge):
+    await feed(
+        bridge, [alerts.api(NOW - 900 + 300 * n + copy, "OFFLINE", "stock") for n in range(3) for copy in range(4)]
+    )
+    (tree,) = await trees_at(bridge.db, None)
+    assert len((await ask_trend(Reader(bridge.db), TrendRequest(root=tree.root))).points) == 3
+
+
+async def test_the_latest_alerts_are_read_without_the_whole_journal(bridge, monkeypatch):
+    for n in [*range(3, 100), 1]:
+        await feed(bridge, [alerts.stream(NOW - 9_000 + 60 * n, "BIZ_DELAY", "clicks", str(n))])
+    (tree,) = await trees_at(bridge.db, None)
+    decoded = []
+    decode = codec.decode_observations
+    monkeypatch.setattr(codec, "decode_observations", lambda text: decoded.append(text) or decode(text))
+    detail = await ask_alarm(Reader(bridge.db), AlarmRequest(root=tree.root, limit=3))
+    assert [each.alert.reading.value for each in detail.alerts] == ["97", "98", "99"] and len(decoded) < 6
+
+
+@pytest.mark.parametrize("command", ["active", "incidents", "history", "report", "ack"])
+def test_a_name_that_was_never_seen_is_no_all_clear(run, command):
+    run("ingest", "-", input=lines([alerts.batch(NOW, "ERROR", "orders")]))
+    assert "No project with the whole name odss" in run(command, "--project", "odss").stderr
+    assert "whole name" not in run(command, "--project", "ODS").stderr

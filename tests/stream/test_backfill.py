@@ -134,3 +134,19 @@ def test_compacted_compressed_and_transactional_records(deployment):
         deployment.wait_until_read(worker)
     deployment.assert_tables_match(kept)
     assert deployment.run.json("backfill")["already_stored"] == len(kept)
+
+
+def test_a_transaction_marker_is_no_lost_record(deployment):
+    run = deployment.run
+    run("init", "--partitions", "1")
+
+    async def transact():
+        async with deployment.producer(transactional_id=deployment.group) as producer, producer.transaction():
+            await producer.send(deployment.kafka.topic, encoded(failures(1)[0]))
+
+    asyncio.run(transact())
+    with run.running("worker") as worker:
+        deployment.wait_until_read(worker)
+        assert worker.stop() == 0
+    delete_before(deployment, 2)
+    assert "deleted" not in run("status", code=None).stdout

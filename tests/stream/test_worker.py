@@ -2,14 +2,21 @@
 
 import asyncio
 import gc
+import signal
+import socket
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import NewPartitions
 from aiokafka.consumer.fetcher import PartitionRecords
 
 from bridge.core import tables
 from bridge.ingest.rejects import list_rejects
 from bridge.samples import alerts
 from bridge.stream.agent import build_app
+from bridge.stream.reader import TopicReader
+from bridge.stream.topic import Kafka
 from tests.support.deployment import shuffled_twice, steady_night
 from tests.support.program import eventually, lines
 from tests.support.stores import NOW, rows
@@ -140,3 +147,62 @@ def test_a_log_that_was_cut_short_of_the_committed_offset_is_read_again(deployme
     with deployment.run.running("worker"):
         eventually(lambda: deployment.committed() == 1, within=30)
     assert len(deployment.run.json("active")) == 1
+
+
+def test_a_topic_that_is_made_again_under_a_paused_worker_is_read_from_its_start(deployment):
+    run = deployment.run
+    run("init", "--partitions", "1")
+    sent = [alerts.api(NOW, "OFFLINE", f"api_{n}") for n in range(50)]
+
+    async def delete():
+        async with deployment.admin() as admin:
+            await admin.delete_topics([deployment.kafka.topic])
+
+    with run.running("worker", "--session-timeout", "30") as worker:
+        deployment.send(sent[:20])
+        deployment.wait_until_read(worker)
+        worker.process.send_signal(signal.SIGSTOP)
+        asyncio.run(delete())
+        eventually(lambda: "was created" in run("init", "--partitions", "1").stdout)
+        deployment.send(sent[20:])
+        worker.process.send_signal(signal.SIGCONT)
+        eventually(lambda: len(run.json("active")) == 50, explain=lambda: worker.log)
+        eventually(lambda: "its log was replaced" in run("status", code=None).stdout)
+
+
+def test_a_session_timeout_that_kafka_refuses_is_named(deployment):
+    deployment.run("init")
+    assert "refused a session timeout of 5 s" in deployment.run("worker", "--session-timeout", "5", code=1).stderr
+
+
+def test_a_silent_broker_among_those_listed_delays_nothing(deployment):
+    deployment.run("init")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        listed = ",".join([f"127.0.0.1:{silent.getsockname()[1]}"] * 5 + [deployment.kafka.servers])
+        deployment.run("publish", "-", "--kafka", listed, input=lines([alerts.batch(NOW, "ERROR", "orders")]))
+        with deployment.run.running("worker", "--kafka", listed) as worker:
+            deployment.wait_until_read(worker)
+
+
+def test_a_new_partition_is_read_soon(deployment):
+    deployment.run("init", "--partitions", "1")
+
+    async def grow():
+        async with deployment.admin() as admin:
+            await admin.create_partitions({deployment.kafka.topic: NewPartitions(2)})
+
+    with deployment.run.running("worker") as worker:
+        deployment.send([b"first"])
+        deployment.wait_until_read(worker)
+        asyncio.run(grow())
+        eventually(lambda: len(deployment.backlog()) == 2)
+        deployment.send([alerts.batch(NOW, "ERROR", "orders")], partition=1)
+        eventually(lambda: deployment.run.json("active"))
+
+
+def test_a_coordinator_that_is_loading_is_asked_again():
+    kafka = Kafka("nowhere", "alerts")
+    loading = SimpleNamespace(error_code=14, topics=[])
+    loaded = SimpleNamespace(error_code=0, topics=[(kafka.topic, [(0, 7, "", 0)])])
+    admin = SimpleNamespace(find_coordinator=AsyncMock(), _send_request=AsyncMock(side_effect=[loading, loaded]))
+    assert asyncio.run(TopicReader(kafka, None, admin).committed("group")) == {0: 7}

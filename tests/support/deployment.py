@@ -40,13 +40,13 @@ class Deployment:
             "STORE": store,
             "TOPIC": self.kafka.topic,
             "GROUP": self.group,
-            "SESSION_TIMEOUT": "4",
+            "SESSION_TIMEOUT": "6",
         }
         self.run = Program(**{f"BRIDGE_{name}": value for name, value in settings.items()})
 
     @asynccontextmanager
     async def admin(self):
-        async with self.kafka.started(AIOKafkaAdminClient(**self.kafka.options())) as admin:
+        async with self.kafka.started(AIOKafkaAdminClient) as admin:
             yield admin
 
     def create_topic(self, partitions, **settings):

@@ -124,7 +124,6 @@ class Kafka(Server):
             "transaction.state.log.min.isr": 1,
             "transaction.state.log.num.partitions": 1,
             "group.initial.rebalance.delay.ms": 0,
-            "group.min.session.timeout.ms": 1000,
         } | self.settings
         file = self.home / "server.properties"
         file.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))

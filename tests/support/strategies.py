@@ -2,12 +2,13 @@
 
 from hypothesis import strategies as st
 
-from bridge.core.model import by_alarm
+from bridge.core.model import Shown, by_alarm
 from bridge.samples import alerts
 from tests.support.stores import observe
 from tests.support.timelines import act, arriving, at, reported, task
 
 MINUTES = st.sampled_from([0, 0.25, 1, 2, 10, 29, 31, 45, 121, 130, 250, 400, 1440, 1500, 10_100, 44_000])
+RERUN = alerts.baseline_event("TASK_ERROR", "finance", "orders")
 END = at(46_000)
 
 ALERTS = st.builds(
@@ -23,6 +24,8 @@ ALERTS = st.builds(
             lambda minutes: reported(minutes, "TASK_ERROR", "finance", "sales"),
             lambda minutes: alerts.stream(at(minutes), "BIZ_DELAY", "clicks", str(minutes)),
             lambda minutes: alerts.stream(at(minutes), "BIZ_DELAY", "clicks"),
+            lambda minutes: alerts.baseline(at(minutes), RERUN | {"event_id": str(minutes)}),
+            lambda minutes: alerts.api(at(minutes), "OFFLINE", "stock"),
             lambda minutes: alerts.quality(at(minutes), "COLUMN", "orders", "weak" if minutes % 2 else "strong"),
             lambda minutes: alerts.notice(at(minutes), "TENANT", "Changed"),
         ]
@@ -40,7 +43,10 @@ def stories(draw):
         kind = draw(st.sampled_from(["ack", "release", "comment", "mask", "unmask", "clear"]))
         period = draw(st.sampled_from([None, 600, 86_400]))
         minutes = (observe(saw)[0].time - at(0)) / 60 + draw(st.sampled_from([0, 1, 50]))
-        action = act(minutes, kind, saw, draw(st.sampled_from(["li", "wang"])), period=period)
+        user = draw(st.sampled_from(["li", "wang"]))
+        action = act(
+            minutes, kind, saw, user, period=period, text=kind, sequence=draw(st.sampled_from([0, len(steps)]))
+        )
         action.id += f" {len(steps)}"
         steps.append((action, saw))
     return steps
@@ -51,7 +57,10 @@ async def deliver(bridge, steps):
     for step in steps:
         action, alert = step if isinstance(step, tuple) else (None, step)
         observations = observe(alert)
-        await bridge.registry.number(observations)
+        await bridge.registry.number([entity for each in observations for entity in each.entities()])
+        if action and action.action.sequence:
+            mapped = observations[0].alert
+            action.action.shown = Shown(mapped.about, mapped.reading, mapped.services)
         for alarm, own in by_alarm(observations).items():
             groups.setdefault(alarm, []).extend([action] if action else own)
     await bridge.writer.apply(groups)

@@ -26,7 +26,7 @@ from bridge.upkeep.upgrade import upgrade
 from tests.support.program import Program
 from tests.support.released import FOLDER, WRITTEN, load_keyspace, load_sqlite, released, released_alerts
 from tests.support.serving import serving
-from tests.support.stores import ZONE, differences, feed, opened, records_of
+from tests.support.stores import ZONE, differences, feed, opened, records_of, rows
 from tests.support.upkeep import faults, rewritten
 
 
@@ -52,6 +52,8 @@ async def assert_whole(url, before):
         bridge.db.clock = lambda: WRITTEN + 10
         assert not differences(before, await dataminer_rows(bridge.db.store))
         assert await faults(bridge) == []
+        (reject,) = await rows(bridge, tables.REJECTS)
+        assert reject["content"] == b"<receiver_phone>***</receiver_phone><mail>***</mail>"
         was = json.loads(released("active.json"))
         now = [JsonForms(ZONE).alarm(tree) for tree in await Reader(bridge.db).trees()]
         assert [{name: alarm[name] for name in was[0]} for alarm in now] == was
@@ -121,6 +123,8 @@ def test_an_embedded_store_upgrades_itself_and_keeps_a_copy(run, sqlite_url, tmp
     with closing(sqlite3.connect(tmp_path / "alarms.db.format-1")) as copy:
         assert '"format":1' in copy.execute("SELECT value FROM notes WHERE name = 'profile'").fetchone()[0]
         assert copy.execute("SELECT count(*) FROM journal").fetchone()[0] > 50
+    for path in tmp_path.iterdir():
+        assert path.stat().st_mode & 0o077 == 0 and b"13600000001" not in path.read_bytes()
 
 
 def test_a_keyspace_waits_for_init_and_then_takes_a_worker(deployment, cql):
@@ -144,14 +148,14 @@ def test_a_keyspace_waits_for_init_and_then_takes_a_worker(deployment, cql):
 def test_a_format_1_export_restores(store_url, tmp_path):
     run = Program(tmp_path, BRIDGE_STORE=store_url, BRIDGE_RETENTION="3653d")
     run("init")
-    run("ingest", "-", input=released("export.jsonl"))
+    assert "mappings were applied" in run("ingest", "-", input=released("export.jsonl")).stderr
     then = run.json("active", "--at", WRITTEN + 10)
     for was in json.loads(released("active.json")):
         if was["owner"] or was["masked"]:
             assert {name: was[name] for name in ("root", "owner", "masked", "comment")} in [
                 {name: alarm[name] for name in ("root", "owner", "masked", "comment")} for alarm in then
             ]
-    assert len(then) == 15
+    assert len(then) == 16  # Today's mapping also finds the failed rerun that format 1 took for a straggler.
     assert len(run.json("history", "--events", "--since", WRITTEN - DAY)) == 2
     assert "0 faults" in run("verify").stdout
 

@@ -10,6 +10,7 @@ from bridge.engine import registry
 from bridge.engine.sweep import sweep
 from bridge.ingest.clock_watch import ClockFindings
 from bridge.mapping.files import Message
+from bridge.query.summaries import trees_at
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from bridge.store.freshness import announce
@@ -32,7 +33,8 @@ from tests.support.upkeep import faults, restore, rewritten
 
 
 async def test_verify_finds_and_mends_each_kind_of_fault_in_each_table(either):
-    await feed(either, demo_night(NOW))
+    flips = [alerts.quality(NOW - 60 * n, "TABLE", "flips", ["strong", "weak"][n % 2]) for n in range(20)]
+    await feed(either, demo_night(NOW) + flips)
     await sweep(either, NOW)
     clean = await snapshot(either)
     expected = []
@@ -114,7 +116,7 @@ def test_a_rebuild_under_a_changed_mapping_takes_the_actions_along(run, sqlite_u
     )
     run("export", "backup.jsonl")
     rebuilt = Program(tmp_path, BRIDGE_STORE="sqlite:///new.db", BRIDGE_MAPPINGS=".")
-    rebuilt("ingest", "backup.jsonl")
+    rebuilt("ingest", "backup.jsonl", "--remap")
     (old,) = run.json("active")
     (new,) = rebuilt.json("active")
     assert (new["severity"], new["owner"]) == ("Critical", "li") and new["root"] != old["root"]
@@ -179,3 +181,42 @@ def test_a_store_whose_worker_has_stopped_is_stale(run, sqlite_url):
     run("ingest", "-", input="")
     assert "STALE" in run("status", code=1).stdout
     assert "STALE" in run("active").stderr
+
+
+def test_a_restore_is_exact_whatever_the_mappings_and_private(run, tmp_path):
+    (tmp_path / "mine.yaml").write_text(
+        "{message_type: BATCH_PROCESS_ALARM,"
+        " alarms: [{index: $bizdate, reasons: {VDM_BATCH_ERROR: {severity: critical}}}]}"
+    )
+    sent = lines([alerts.batch(NOW - 60, "ERROR", "orders")])
+    run("ingest", "-", "--mappings", ".", input=sent)
+    run("ack", "--project", "ods")
+    run("export", "backup.jsonl")
+    restored = Program(tmp_path, BRIDGE_STORE="sqlite:///new.db")
+    restored("ingest", "backup.jsonl")
+    assert restored.json("active") == run.json("active")
+    assert "Check BRIDGE_MAPPINGS" in restored("ingest", "-", input=sent, code=1).stderr
+    assert {(tmp_path / name).stat().st_mode & 0o077 for name in ("alarms.db", "new.db", "backup.jsonl")} == {0}
+
+
+async def test_an_export_keeps_a_mask_whose_first_tree_is_past_retention(tmp_path):
+    first = alerts.batch(NOW - 5 * DAY, "ERROR", "orders")
+    mask = act((NOW - 5 * DAY - START) / 60 + 1, "mask", first, period=10 * DAY)
+    stores = [opened(f"sqlite:///{tmp_path}/{name}", retention=DAY) for name in ("old", "new", "newer")]
+    async with stores[0] as old, stores[1] as new, stores[2] as newer:
+        await deliver(old, [first, (mask, first), alerts.batch(NOW - 4 * DAY, "FINISH", "orders")])
+        await restore(old, new)
+        await restore(new, newer)
+        await feed(newer, [alerts.batch(NOW, "ERROR", "orders")])
+        assert [tree.masked_until for tree in await trees_at(newer.db, None)] == [mask.time + 10 * DAY]
+
+
+def test_a_reject_can_be_shown_and_deleted(run):
+    run("ingest", "-", input="call 13600000001\noops\nagain\n", code=3)
+    first, second, _ = (reject["id"] for reject in run.json("rejects", "list"))
+    assert "call ***" in run("rejects", "show", first).stdout
+    assert "No reject has" in run("rejects", "delete", first, "nothing", code=1).stderr
+    run("rejects", "delete", first, second)
+    assert len(run.json("rejects", "list")) == 1
+    run("rejects", "delete", "--all")
+    assert run.json("rejects", "list") == []

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlencode
 
 import httpx
 import pytest
@@ -18,7 +19,15 @@ from tests.support.serving import SECRETS, TOKENS, bearer, client_for, serving
 from tests.support.stores import NOW, feed, rows
 
 ALERT = alerts.api(NOW, "OFFLINE", "库存") | {"received_at": None}
-FORM = {key: json.dumps(value) if isinstance(value, dict) else value for key, value in ALERT.items() if value}
+FORM = {
+    key: json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
+    for key, value in ALERT.items()
+    if value
+}
+
+
+def declared(kind):
+    return {"Content-Type": f"{kind}; charset=GBK"}
 
 
 async def unavailable(*_):
@@ -37,8 +46,11 @@ async def forbidden(*_):
         {"data": FORM},
         {"files": {key: (None, value) for key, value in FORM.items()}},
         {"content": json.dumps(ALERT), "headers": {"Content-Type": "application/x-www-form-urlencoded"}},
+        {"content": json.dumps(ALERT, ensure_ascii=False).encode("gbk"), "headers": declared("application/json")},
+        {"content": urlencode(FORM, encoding="gbk"), "headers": declared("application/x-www-form-urlencoded")},
+        {"json": ALERT | {"received_at": NOW + 23 * 3600}},
     ],
-    ids=["one", "array", "form", "multipart", "curl -d"],
+    ids=["one", "array", "form", "multipart", "curl -d", "GBK", "a form in GBK", "from tomorrow"],
 )
 async def test_the_intake_stamps_and_stores_each_form(bridge, request_):
     bridge.db.clock = lambda: NOW
@@ -192,3 +204,9 @@ def test_with_kafka_the_store_is_stale_until_a_worker_brings_the_alert(deploymen
         assert httpx.get(f"{server.url}/api/v1/active").headers["X-Stale"] == "true"
         with deployment.run.running("worker"):
             eventually(lambda: httpx.get(f"{server.url}/api/v1/active").json())
+
+
+async def test_a_name_that_was_never_seen_is_named_in_a_header(bridge):
+    assert (await client_for(bridge).get("/api/v1/active?project=财务")).headers["X-Unknown-Names"] == urlencode(
+        {"project": "财务"}
+    )

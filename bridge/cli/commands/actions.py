@@ -1,19 +1,26 @@
 """The operators' commands."""
 
-import getpass
+import signal
+import sys
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import typer
 
 from bridge.actions.act import ActionResult, act
 from bridge.actions.request import ActionRequest
-from bridge.cli import wiring
-from bridge.cli.options import FAILED, AsJson, Command, validated
-from bridge.cli.output.terminal import complain, print_json, remark, say
+from bridge.cli.asking import open_as_of_now, warn_of_unknown_names
+from bridge.cli.options import FAILED, AsJson, Command, login_name, validated
+from bridge.cli.output.alarms import headline
+from bridge.cli.output.terminal import complain, console, print_json, remark, say
 from bridge.cli.settings import Settings
+from bridge.core.errors import BridgeError
 from bridge.core.model import Kind
+from bridge.core.summary import Summary
 from bridge.engine.engine import Engine
 from bridge.query.filters import Filters
+
+_LISTED = 30
 
 
 class _Words(NamedTuple):
@@ -29,6 +36,19 @@ _WORDS = {
     Kind.UNMASK: _Words("End the mask on alarms.", done="Unmasked"),
     Kind.CLEAR: _Words("Clear alarms by hand.", done="Cleared"),
 }
+
+
+def _confirm(kind: Kind, trees: list[Summary]) -> None:
+    if len(trees) < 2:
+        return
+    for tree in trees[:_LISTED]:
+        console(stderr=True).print(headline(tree))
+    if len(trees) > _LISTED:
+        remark(f"and {len(trees) - _LISTED:,} more")
+    # asyncio's own handler would only take effect once the question had been answered.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    if not typer.confirm(f"{kind.capitalize()} these {len(trees):,} alarms?", err=True):
+        raise BridgeError("Nothing was done.")
 
 
 def _print_result(kind: Kind, result: ActionResult) -> None:
@@ -62,12 +82,16 @@ def _command(kind: Kind) -> Command:
             str | None, typer.Option("--for", hidden=kind is not Kind.MASK, help="How long, such as 2h.")
         ] = None,
         dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and do nothing.")] = False,
+        yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before acting on several alarms.")] = False,
         as_json: AsJson = False,
     ) -> int:
         given = {"roots": roots, "incident": incident, "filter": filters, "user": user, "text": text, "period": period}
         request = validated(ActionRequest, given | {"dry_run": dry_run})
-        async with wiring.open_db(settings) as db:
-            results = await act(Engine(db), kind, request, request.user or getpass.getuser())
+        asks = sys.stdin.isatty() and sys.stderr.isatty() and not (yes or dry_run)
+        async with open_as_of_now(settings) as db:
+            await warn_of_unknown_names(db, filters)
+            confirm = partial(_confirm, kind) if asks else None
+            results = await act(Engine(db), kind, request, request.user or login_name(), confirm)
         if as_json:
             print_json(results)
         else:

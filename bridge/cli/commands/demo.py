@@ -1,7 +1,6 @@
 """The `demo` command."""
 
 import asyncio
-import getpass
 import shlex
 import shutil
 import sys
@@ -18,6 +17,7 @@ import typer
 from bridge.cli import mappers, wiring
 from bridge.cli.commands.serve import Port
 from bridge.cli.inputs import RejectNotices
+from bridge.cli.options import login_name
 from bridge.cli.output.alarms import print_alarms
 from bridge.cli.output.terminal import print_json, say
 from bridge.cli.output.times import Times
@@ -88,4 +88,4 @@ async def _serve(intake: Intake, port: int) -> None:
         say(f"A synthetic night is at {url} until you press Ctrl-C.", "bold")
         if sys.stdout.isatty():
             asyncio.get_running_loop().run_in_executor(None, webbrowser.open, url)
-        await server.serve(Service(intake, getpass.getuser()), listener, Job("demo", send_next, _ARRIVES_EVERY))
+        await server.serve(Service(intake, login_name()), listener, Job("demo", send_next, _ARRIVES_EVERY))

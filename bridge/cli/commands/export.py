@@ -1,10 +1,11 @@
 """The `export` command."""
 
 import os
+import stat
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -16,6 +17,7 @@ from bridge.cli.options import FAILED
 from bridge.cli.output.terminal import complain, progress, remark
 from bridge.cli.settings import Settings
 from bridge.core.errors import BridgeError
+from bridge.store.base import OWNER_ONLY
 from bridge.upkeep.backup.export import export_lines
 from bridge.upkeep.backup.lines import EXPORT_LINE
 
@@ -39,12 +41,16 @@ def _output(file: Path | None, is_sound: Callable[[], bool]) -> Iterator[IO[byte
     """A file appears only once it is whole, so that a failed export does not destroy the last good one."""
     try:
         if file is None or str(file) == "-":
+            if stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
+                with suppress(PermissionError):  # The file is someone else's.
+                    os.fchmod(sys.stdout.fileno(), OWNER_ONLY)
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
             return
         if file.exists() and not _is_export(file):
             raise BridgeError(f"{file} exists and is not an export, so it was left alone")
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=f".{file.name}.") as scratch:
+            Path(scratch, file.name).touch(OWNER_ONLY)
             with Path(scratch, file.name).open("wb") as output:
                 yield output
                 output.flush()

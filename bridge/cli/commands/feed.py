@@ -8,28 +8,44 @@ import typer
 from bridge.cli import mappers, wiring
 from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in, report_tally
 from bridge.cli.options import SOME_REJECTED, AsJson
-from bridge.cli.output.terminal import print_json, progress, say
+from bridge.cli.output.terminal import print_json, progress, remark, say
 from bridge.cli.settings import Settings
 from bridge.engine.sweep import sweep_unless_worker
 from bridge.ingest.load import start_load
 from bridge.mapping.envelope import Unreadable
 from bridge.runtime.logs import log
+from bridge.store.fixed_settings import check_addressing
 from bridge.upkeep.backup.lines import EXPORT_LINE
 from bridge.upkeep.backup.restore import Restore
 
 
-async def ingest(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
+async def ingest(
+    files: Files,
+    settings: Settings,
+    received_at: ReceivedAt = None,
+    remap: Annotated[bool, typer.Option("--remap", help="Apply today's mappings to an export's alerts.")] = False,
+    as_json: AsJson = False,
+) -> int:
     """Apply alerts, or an export, from files. Creates an embedded store if there is none."""
     check_readable(files)
     async with wiring.open_db(settings, create_embedded=True) as db:
-        intake = await mappers.intake_for(db, settings, "ingest", RejectNotices(), received_at=received_at)
+        intake = mappers.unchecked_intake(db, settings, "ingest", RejectNotices(), received_at=received_at)
         with start_load(intake) as load, progress() as report:
-            restore = Restore(load, settings.fixed())
+            restore = Restore(load, settings.fixed(), remap=remap)
+            has_alerts = False
             for message in messages_in(files, report):
-                await (restore if EXPORT_LINE.match(message.content) else load).add(message)
+                is_exported = EXPORT_LINE.match(message.content)
+                has_alerts = has_alerts or not is_exported
+                await (restore if is_exported else load).add(message)
             restore.check_whole()
+            # An exact restore uses no mapping, and brings the addresses of the one that made it.
+            await check_addressing(db.store, restore.addressing, of="The export")
+            if has_alerts or restore.remapped_formats or not restore.addressing:
+                await check_addressing(db.store, intake.mapper.mappings.addressing())
             await load.finish(report)
             await load.retrying(lambda: sweep_unless_worker(intake.engine))
+    if 1 in restore.remapped_formats:
+        remark("An export of format 1 holds only raw alerts, so today's mappings were applied to them.", "yellow")
     return report_tally(intake.tally, as_json)
 
 

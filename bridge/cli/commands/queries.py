@@ -14,7 +14,7 @@ from bridge.cli.output.terminal import print_csv, print_json, remark, say, to_js
 from bridge.cli.settings import Settings
 from bridge.mapping.loader import load_mappings
 from bridge.query.active import ask_active
-from bridge.query.alarm import AlarmRequest, ask_alarm
+from bridge.query.alarm import AlarmOptions, AlarmRequest, ask_alarm
 from bridge.query.elements import ElementsRequest, ValuesRequest, ask_elements, ask_values
 from bridge.query.filters import Filters
 from bridge.query.history import History, HistoryRequest, ask_history
@@ -36,7 +36,7 @@ def _say_none(filters: Filters) -> None:
 async def active(settings: Settings, request: ListingRequest, output: Output) -> None:
     """List the open alarms, worst first."""
     request.limit = output.limit(request.limit)
-    async with asking(settings, output) as ask:
+    async with asking(settings, output, request) as ask:
         found = await ask_active(ask.reader, request)
         if not ask.print_data(found, ALARM_FIELDS):
             if found.items:
@@ -49,7 +49,7 @@ async def active(settings: Settings, request: ListingRequest, output: Output) ->
 async def incidents(settings: Settings, request: ListingRequest, output: Output) -> None:
     """Group the open alarms by probable cause, worst first."""
     request.limit = output.limit(request.limit)
-    async with asking(settings, output) as ask:
+    async with asking(settings, output, request) as ask:
         found = await ask_incidents(ask.reader, request)
         if not ask.print_data(found, ["incident", "cause", "kind", "evidence", *ALARM_FIELDS], _member_rows):
             for incident in found.items:
@@ -68,10 +68,12 @@ def _member_rows(incidents: list[Json]) -> Iterator[Json]:
             yield unlinked | links.get(alarm["root"], {}) | alarm
 
 
-async def show(root: RootArgument, settings: Settings, as_json: AsJson = False) -> None:
+async def show(root: RootArgument, settings: Settings, options: AlarmOptions, as_json: AsJson = False) -> None:
     """Show one alarm: its records, properties and links, the alerts behind it, and its incidents."""
     async with asking(settings, Output(json_=as_json)) as ask:
-        detail = await ask_alarm(ask.reader, AlarmRequest(root=root))
+        detail = await ask_alarm(ask.reader, AlarmRequest(root=root, limit=options.limit))
+        if detail.records[0].root != root.strip():
+            remark(f"Late data has given this alarm the root {detail.records[0].root}.", "yellow")
         if as_json:
             print_json(detail.json(ask.forms))
         else:
@@ -82,7 +84,7 @@ async def history(settings: Settings, request: HistoryRequest, output: Output) -
     """List alarm records or information events, newest first."""
     limit = output.limit(request.limit)
     request.limit = limit or _RECORDS_AT_ONCE
-    async with asking(settings, output) as ask:
+    async with asking(settings, output, request) as ask:
         is_first = True
         # With no limit, page after page is printed, so that a year of records need not fit in memory.
         while is_first or (request.cursor and not limit):
@@ -110,7 +112,7 @@ def _print_history(ask: Asking, page: History, *, is_first: bool) -> None:
 
 async def report(settings: Settings, request: ReportRequest, output: Output) -> None:
     """Counts, times to acknowledge and repair, and the noisiest alarms. `--since 12h` makes a hand-over."""
-    async with asking(settings, output) as ask:
+    async with asking(settings, output, request) as ask:
         found = await ask_report(ask.reader, request)
         if not ask.print_data(found, ["name", *found.total.json()], itemgetter("groups")):
             figures.print_report(found, ask.times)

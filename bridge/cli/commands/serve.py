@@ -1,6 +1,5 @@
 """The `serve` command."""
 
-import getpass
 from contextlib import AsyncExitStack
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from bridge.cli import mappers, wiring
 from bridge.cli.commands.feed import log_reject
+from bridge.cli.options import login_name
 from bridge.cli.output.terminal import remark
 from bridge.cli.settings import ServeSettings
 from bridge.core.errors import Unavailable, UsageError
@@ -43,7 +43,7 @@ async def serve(
         listener = stack.enter_context(server.listen(host, port))
         db = await stack.enter_async_context(wiring.open_db(settings, create_embedded=True))
         intake = await mappers.intake_for(db, settings, "serve", log_reject)
-        service = Service(intake, getpass.getuser(), allowed, read_lag=wiring.lag_reader(settings, db))
+        service = Service(intake, login_name(), allowed, read_lag=wiring.lag_reader(settings, db))
         if kafka:
             from bridge.stream.producer import Producer, outgoing
 

@@ -7,14 +7,14 @@ import typer
 from bridge.cli import mappers, wiring
 from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in
 from bridge.cli.options import FAILED, SOME_REJECTED, AsJson
-from bridge.cli.output.terminal import badge, complain, print_json, print_table, progress, say
+from bridge.cli.output.terminal import badge, complain, print_json, print_table, progress, remark, say
 from bridge.cli.output.times import Times
 from bridge.cli.settings import Settings
 from bridge.core.durations import spell_duration
 from bridge.core.model import Observation
 from bridge.ingest.preview import Previewed, preview_alarms
+from bridge.mapping.checks import failed_examples, likely_slips, new_reasons
 from bridge.mapping.envelope import Unreadable
-from bridge.mapping.examples import failed_examples
 from bridge.query.json_forms import JsonForms
 from bridge.store.database import open_database
 
@@ -22,20 +22,24 @@ from bridge.store.database import open_database
 async def init(
     settings: Settings,
     replicas: Annotated[
-        int | None, typer.Option(min=1, help="Copies of the keyspace and topic. Default: up to 3.")
+        int | None, typer.Option(min=1, help="Copies of the keyspace and topic. Default: 3, or 1 on a lone node.")
     ] = None,
     partitions: Annotated[int, typer.Option(min=1, max=10_000, help="Partitions of a new topic.")] = 6,
 ) -> None:
     """Create what is missing: the store and, if Kafka is set, the topic. Upgrade a store of an earlier release."""
     async with wiring.open_store(settings, replicas) as store:
         await wiring.prepare_store(store, settings, create=True)
-        fixed = (await open_database(store, settings.fixed())).fixed
-    say(f"{store.label} is ready: {fixed.timezone}, agent {fixed.agent_id}, {spell_duration(fixed.retention)} kept.")
+        db = await open_database(store, settings.fixed())
+        copies = await store.copies()
+    facts = f"{db.fixed.timezone}, agent {db.fixed.agent_id}, {spell_duration(db.fixed.retention)} kept"
+    say(f"{store.label} is ready: {facts}" + (f", replicas: {copies}." if copies else "."))
     if settings.kafka:
         from bridge.stream.topic import create_topic
 
-        created = await create_topic(wiring.kafka_of(settings, "init"), partitions, replicas)
-        say(f"The topic {settings.topic} {'was created' if created else 'exists'}.")
+        topic = await create_topic(wiring.kafka_of(settings, "init"), partitions, replicas)
+        shape = f"partitions: {topic.partitions}, replicas: {topic.replicas}"
+        say(f"The topic {settings.topic} {'was created' if topic.is_new else 'exists'}; {shape}.")
+        say(f"Workers join the group {wiring.group_of(settings, db)}.")
 
 
 async def preview(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:
@@ -80,9 +84,11 @@ def _print_preview(found: list[Previewed], times: Times) -> None:
 async def check(settings: Settings) -> int:
     """Validate the mappings and run their examples."""
     mapper = mappers.lone_mapper(settings)
-    if failures := list(failed_examples(mapper)):
+    if failures := [*likely_slips(mapper.mappings), *failed_examples(mapper)]:
         complain("\n".join(failures))
         return FAILED
+    if added := new_reasons(mapper.mappings):
+        remark(f"Dataphin does not document these reasons, so check their spelling: {', '.join(added)}.", "yellow")
     types = mapper.mappings.types.values()
     reasons = sum(len(alarm.reasons) for mapping in types for alarm in mapping.alarms)
     examples = sum(len(mapping.examples) for mapping in types)

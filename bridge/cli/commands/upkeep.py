@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bridge.cli import wiring
+from bridge.cli.asking import open_as_of_now
 from bridge.cli.options import FAILED, AsJson
 from bridge.cli.output.status import print_status
 from bridge.cli.output.terminal import complain, print_json, progress, say
@@ -26,7 +27,7 @@ MEND_JOURNAL = (
 
 async def status(settings: Settings, as_json: AsJson = False) -> int:
     """Say how fresh the store is and what needs mending. Exits 1 if it is stale, or Kafka or a job is failing."""
-    async with wiring.open_db(settings) as db:
+    async with open_as_of_now(settings) as db:
         found = await ask_status(db, wiring.lag_reader(settings, db))
     if as_json:
         print_json(found.json(JsonForms(db.zone)))

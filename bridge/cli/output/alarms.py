@@ -8,6 +8,7 @@ from bridge.cli.output.times import Times
 from bridge.core.correlation.incidents import Incident
 from bridge.core.model import Observation
 from bridge.core.summary import Summary
+from bridge.core.tree import RecordType
 from bridge.query.alarm import AlarmDetail
 from bridge.query.records import StoredRecord
 
@@ -105,7 +106,8 @@ def print_detail(detail: AlarmDetail, times: Times) -> None:
     console().print(headline(detail.tree or newest))
     if tree := detail.tree:
         console().print(byline(tree, times), soft_wrap=True)
-        ended = f"Ended {times.full(tree.ended)}: {newest.comment}"
+        how = next((each.comment for each in detail.records if each.type is RecordType.CLEARED), tree.ending)
+        ended = f"Ended {times.full(tree.ended)}: {how}"
         say(ended if tree.ended else f"Open; last seen {times.full(tree.last_seen)}")
     say("")
     print_table(

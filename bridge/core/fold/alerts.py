@@ -1,9 +1,9 @@
 """What a raise, a finish and a notice do."""
 
-from bridge.core.durations import MINUTE
-from bridge.core.fold.outcome import MAX_REFERENCES, Outcome, Point
+from bridge.core.durations import MINUTE, spell_duration
+from bridge.core.fold.outcome import MAX_REFERENCES, Outcome, Point, TraitOnset
 from bridge.core.ids import root_id
-from bridge.core.model import MappedAlert, Observation, Severity, Trait
+from bridge.core.model import PROJECT, MappedAlert, Observation, Severity, Trait
 from bridge.core.tree import (
     SYSTEM,
     DatedLink,
@@ -23,6 +23,8 @@ COPY_WINDOW = 30
 STRAGGLER_WINDOW = 30 * MINUTE
 # Every revision saves the state, so it must not grow if Dataphin gives each repeat an id of its own.
 _EVENT_IDS_KEPT = 50
+_IDS_KEPT_OF_MONITOR = 5
+_RECENT_ALERTS_KEPT = 10
 # A quality alarm that is still open can fire again, and so be the cause of a later failure.
 _RECURRING = (Trait.STRONG_RULE, Trait.DATA_SOURCE)
 _RECURS_AFTER = 10 * MINUTE
@@ -30,18 +32,20 @@ _RECURS_AFTER = 10 * MINUTE
 
 def raise_alarm(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None:
     state = outcome.state
+    _end_if_fired_again(outcome, seen, alert)
+    is_rerun = _note_monitors(state, alert)
     tree = state.tree
     change: RecordType | None
     if tree:
         before = tree.leading.severity
-        news = _absorb(tree, seen, alert)
+        news = _absorb(outcome, tree, seen, alert)
         change = _severity_change(before, tree.leading.severity) or news
-    elif _is_straggler(state, seen, alert):
+    elif _is_straggler(state, seen, alert) and not is_rerun:
         return
     else:
         tree = Tree(_root(seen, alert), latest=alert.about, last_raise=seen.position, masked=bool(state.masked_until))
         state.tree = tree
-        _absorb(tree, seen, alert)
+        _absorb(outcome, tree, seen, alert)
         change = RecordType.NEW_ALARM
     if change:
         outcome.record(tree, change, seen)
@@ -51,25 +55,57 @@ def raise_alarm(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None
         state.last_point = seen.time
 
 
+def _end_if_fired_again(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None:
+    """Tonight's failure must not hide in last night's tree, which somebody may have taken and masked."""
+    tree = outcome.state.tree
+    if tree and alert.anew_after and (silence := seen.time - tree.last_raise.time) >= alert.anew_after:
+        note = f"Ended, fired again after {spell_duration(silence)}: recovery unconfirmed"
+        outcome.close(tree, Ending.FIRED_AGAIN, seen, note)
+
+
+def _note_monitors(state: State, alert: MappedAlert) -> bool:
+    """True if a monitor that has reported this alarm before gives a new event id, which means a new failure."""
+    is_new_event = False
+    for monitor, event_id in alert.monitors.items():
+        if monitor not in state.monitors:
+            if len(state.monitors) < MAX_REFERENCES:
+                state.monitors[monitor] = [event_id]
+        elif event_id not in (known := state.monitors[monitor]):
+            is_new_event = True
+            known.append(event_id)
+            del known[:-_IDS_KEPT_OF_MONITOR]
+    return is_new_event
+
+
 def _is_straggler(state: State, seen: Observation, alert: MappedAlert) -> bool:
     """Dataphin's slower monitors go on reporting a run for a while after it has finished."""
     return state.finished is not None and seen.time - state.finished <= STRAGGLER_WINDOW and not alert.reopens
 
 
-def _absorb(tree: Tree, seen: Observation, alert: MappedAlert) -> RecordType | None:
+def _absorb(outcome: Outcome, tree: Tree, seen: Observation, alert: MappedAlert) -> RecordType | None:
     """Takes a raise into its tree, and says what is new in it apart from severity."""
     new_reason = _add_reason(tree, seen, alert)
     new_event = _add_event_id(tree, alert.event_id)
-    new_service = _add_services(tree, alert)
+    new_service = _add_services(tree, seen, alert)
     new_link = _add_links(tree, seen, alert)
-    _add_traits(tree, seen, alert)
+    _add_traits(outcome, tree, seen, alert)
+    _count(tree, seen)
     tree.latest = alert.about
     tree.last_raise = seen.position
     tree.silent_since = max(seen.time, seen.arrived)
-    tree.alerts += 1
     if new_service:
         return RecordType.SERVICE_IMPACT_CHANGED
     return RecordType.VALUE_CHANGED if new_reason or new_event or new_link else None
+
+
+def _count(tree: Tree, seen: Observation) -> None:
+    """An alert with no time of its own gets a new one with each recipient's copy, but keeps its id."""
+    last_seen = tree.recent_alerts.pop(seen.id, None)
+    if last_seen is None or seen.time - last_seen > COPY_WINDOW:
+        tree.alerts += 1
+        tree.last_news = seen.position
+    recent = [(alert, time) for alert, time in tree.recent_alerts.items() if seen.time - time <= COPY_WINDOW]
+    tree.recent_alerts = dict([*recent, (seen.id, seen.time)][-_RECENT_ALERTS_KEPT:])
 
 
 def _add_reason(tree: Tree, seen: Observation, alert: MappedAlert) -> bool:
@@ -84,6 +120,7 @@ def _add_reason(tree: Tree, seen: Observation, alert: MappedAlert) -> bool:
         count=counted if is_copy else counted + 1,
         quiet_after=alert.quiet_after,
         expire_after=alert.expire_after,
+        project=next((service.name for service in alert.services if service.type == PROJECT), None),
     )
     return previous is None
 
@@ -96,11 +133,12 @@ def _add_event_id(tree: Tree, event_id: str) -> bool:
     return True
 
 
-def _add_services(tree: Tree, alert: MappedAlert) -> bool:
+def _add_services(tree: Tree, seen: Observation, alert: MappedAlert) -> bool:
     known = len(tree.services)
     for service in alert.services:
         if len(tree.services) < MAX_REFERENCES:
             tree.services.setdefault(service.key, service)
+            tree.services_since.setdefault(service.key, seen.time)
     return len(tree.services) > known
 
 
@@ -111,11 +149,13 @@ def _add_links(tree: Tree, seen: Observation, alert: MappedAlert) -> bool:
     return len(tree.links) > known
 
 
-def _add_traits(tree: Tree, seen: Observation, alert: MappedAlert) -> None:
+def _add_traits(outcome: Outcome, tree: Tree, seen: Observation, alert: MappedAlert) -> None:
     for trait in alert.traits:
         times = tree.traits.setdefault(trait.value, [])
         if not times or (trait in _RECURRING and seen.time - times[-1] > _RECURS_AFTER):
-            times.append(seen.time)
+            times[1:] = [seen.time]
+            if trait is not Trait.METRIC:
+                outcome.onsets.append(TraitOnset(seen.time, tree.root, trait, alert.about.subject))
 
 
 def _severity_change(before: Severity, after: Severity) -> RecordType | None:

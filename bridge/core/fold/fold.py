@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bridge.core.durations import spell_duration
 from bridge.core.fold import actions, alerts
 from bridge.core.fold.outcome import Outcome
-from bridge.core.model import Kind, Observation, tick
+from bridge.core.model import BEGINNING, CarryOver, Kind, Observation, tick
 from bridge.core.tree import Ending, RecordType, State, TimedEnd, Tree
 
 _ON_ALERT = {Kind.RAISE: alerts.raise_alarm, Kind.FINISH: alerts.finish, Kind.NOTICE: alerts.notice}
@@ -20,6 +20,8 @@ def fold(state: State, observations: Iterable[Observation]) -> Outcome:
             actions.take_action(outcome, observation, observation.action)
         elif observation.alert:
             _ON_ALERT[observation.kind](outcome, observation, observation.alert)
+        elif observation.carry_over:
+            _carry_over(outcome.state, observation.carry_over)
         outcome.state.position = observation.position
     return outcome
 
@@ -42,3 +44,11 @@ def _end_unconfirmed(outcome: Outcome, tree: Tree, end: TimedEnd) -> None:
     silence = spell_duration(end.time - tree.silent_since)
     why = "open for 30 days" if end.ending is Ending.TOO_OLD else f"silent for {silence}"
     outcome.close(tree, end.ending, tick(end.time), f"Ended, {why}: recovery unconfirmed")
+
+
+def _carry_over(state: State, carried: CarryOver) -> None:
+    """A store that holds the earlier observations themselves knows better."""
+    if state.position == BEGINNING:
+        state.finished = carried.finished
+        state.masked_until = carried.masked_until
+        state.monitors = {monitor: list(ids) for monitor, ids in carried.monitors.items()}

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import NamedTuple
 
-from bridge.core.model import Description, Observation, Reading, Severity
-from bridge.core.tree import SYSTEM, Ending, Phase, Record, RecordType, State, Status, Tree
+from bridge.core.model import Description, Observation, Reading, Severity, Trait
+from bridge.core.tree import SYSTEM, EndedTree, Ending, Phase, Record, RecordType, Root, State, Status, Tree
 
 # Each record is written once for each service and repeats every link, so both need a bound.
 MAX_REFERENCES = 100
+_PHASES_KEPT = 12
 
 
 @dataclass
@@ -20,6 +22,21 @@ class Point:
     reading: Reading
 
 
+class TraitOnset(NamedTuple):
+    """When a task failed or a rule fired."""
+
+    time: int
+    root: Root
+    trait: Trait
+    subject: str
+
+
+class EarlierPhase(NamedTuple):
+    root: Root
+    number: int
+    phase: Phase
+
+
 @dataclass
 class Outcome:
     """The state after some observations, and what they produced on the way."""
@@ -29,6 +46,8 @@ class Outcome:
     closed: list[Tree] = field(default_factory=list)
     events: list[Record] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
+    onsets: list[TraitOnset] = field(default_factory=list)
+    earlier_phases: list[EarlierPhase] = field(default_factory=list)
 
     def record(
         self,
@@ -58,9 +77,26 @@ class Outcome:
             links=[dated.link for dated in islice(tree.links.values(), MAX_REFERENCES)],
         )
         self.records.append(tree.newest)
-        phase = Phase(cause.time, leading.severity, tree.owner, tree.masked, leading.reading.display)
-        if not tree.phases or _differ(tree.phases[-1], phase):
-            tree.phases.append(phase)
+        self._add_phase(tree, cause.time)
+
+    def _add_phase(self, tree: Tree, time: int) -> None:
+        leading = tree.leading
+        phase = Phase(
+            time=time,
+            severity=leading.severity,
+            owner=tree.owner,
+            masked=tree.masked,
+            value=leading.reading.display,
+            reason=tree.leading_code,
+            message_type=tree.latest.message_type,
+            project=leading.project,
+        )
+        if tree.phases and not _differ(tree.phases[-1], phase):
+            return
+        tree.phases.append(phase)
+        if len(tree.phases) > _PHASES_KEPT:
+            self.earlier_phases.append(EarlierPhase(tree.root, tree.earlier_phases, tree.phases.pop(0)))
+            tree.earlier_phases += 1
 
     def close(
         self,
@@ -77,7 +113,10 @@ class Outcome:
         self.record(tree, RecordType.CLEARED, cause, note=note, user=user, about=about)
         self.closed.append(tree)
         self.state.tree = None
+        assert tree.newest
+        self.state.previous = EndedTree(tree.root, tree.last_raise, tree.newest.number + 1, tree.user_status)
 
 
 def _differ(first: Phase, second: Phase) -> bool:
-    return first.severity != second.severity or first.owner != second.owner or first.masked != second.masked
+    """A value that moves starts no phase."""
+    return first._replace(time=second.time, value=second.value) != second

@@ -59,6 +59,7 @@ class Access:
 class Session:
     def __init__(self, access: Access) -> None:
         self._access = access
+        self.contact_points = len(set(access.hosts))
         self._session: Any = None
         self._prepared: dict[str, Any] = {}
         self._preparing = asyncio.Lock()

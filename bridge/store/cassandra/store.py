@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from bridge.core.errors import Unavailable
+from bridge.core.replicas import default_replicas
 from bridge.core.tables import Change, Row, Table, Values
 from bridge.store.base import Store, Stored
 from bridge.store.cassandra import cql
@@ -37,7 +38,8 @@ class CassandraStore(Store):
         # Asking first spares a user who was given a keyspace from needing the right to create one.
         if not await self._schema_rows("keyspaces", "keyspace_name"):
             datacenter, nodes = self._session.local_nodes()
-            replication = {"class": "NetworkTopologyStrategy", datacenter: self._replicas or min(3, nodes)}
+            replicas = self._replicas or default_replicas("Cassandra", up=nodes, listed=self._session.contact_points)
+            replication = {"class": "NetworkTopologyStrategy", datacenter: replicas}
             statements.insert(0, f'CREATE KEYSPACE IF NOT EXISTS "{self._keyspace}" WITH replication = {replication}')
         for statement in statements:
             await self._session.execute(statement, timeout=60)
@@ -47,6 +49,12 @@ class CassandraStore(Store):
         for row in await self._schema_rows("columns", "table_name, column_name"):
             found.setdefault(row["table_name"], set()).add(row["column_name"])
         return found
+
+    async def copies(self) -> int | None:
+        (keyspace,) = await self._schema_rows("keyspaces", "replication")
+        datacenter, _ = self._session.local_nodes()
+        factor = keyspace["replication"].get(datacenter) or keyspace["replication"].get("replication_factor", "")
+        return int(factor) if factor.isdigit() else None
 
     async def _schema_rows(self, table: str, columns: str) -> list[Stored]:
         query = f"SELECT {columns} FROM system_schema.{table} WHERE keyspace_name = %s"

@@ -1,15 +1,21 @@
 """Writes the journal and the registry as JSON Lines."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
 
 import orjson
 
 from bridge.core.fold.alerts import STRAGGLER_WINDOW
-from bridge.core.model import Kind, start_of
+from bridge.core.fold.fold import fold
+from bridge.core.ids import SHARDS
+from bridge.core.keys import split_alarm_key
+from bridge.core.model import Address, CarryOver, Entity, Observation, start_of, tick
 from bridge.core.tables import REGISTRY
 from bridge.core.versions import EXPORT_FORMAT
+from bridge.journal.replay import Replay
 from bridge.runtime.progress import Progress
 from bridge.store.database import Database
+from bridge.store.notes import NoteKind, read_notes
 from bridge.upkeep.backup.lines import write_line
 from bridge.upkeep.refold import Refolded, refold_all
 from bridge.upkeep.verify.expected import gaps_are_filled, head_is_right
@@ -19,14 +25,19 @@ async def export_lines(db: Database, progress: Progress, on_damage: Callable[[st
     """`on_damage` is told each alarm whose journal has a gap. What is left of it is exported."""
     fixed = db.fixed
     yield write_line(
-        "start", format=EXPORT_FORMAT, timezone=fixed.timezone, agent_id=fixed.agent_id, retention=fixed.retention
+        "start",
+        format=EXPORT_FORMAT,
+        timezone=fixed.timezone,
+        agent_id=fixed.agent_id,
+        retention=fixed.retention,
+        addressing=await read_notes(db.store, NoteKind.ADDRESSING),
     )
     count = 1
     horizon = db.horizon()
     async for refolded in refold_all(db, progress):
         if refolded.journal.gaps and not (gaps_are_filled(refolded.journal) and head_is_right(refolded)):
             on_damage(refolded.alarm)
-        for line in _journal_lines(refolded, horizon):
+        async for line in _journal_lines(db, refolded, horizon):
             count += 1
             yield line
     # After the journal, so that it holds every entity there even if writers are at work.
@@ -36,17 +47,54 @@ async def export_lines(db: Database, progress: Progress, on_damage: Callable[[st
     yield write_line("end", lines=count + 1)
 
 
-def _journal_lines(refolded: Refolded, horizon: int) -> Iterator[bytes]:
+async def _journal_lines(db: Database, refolded: Refolded, horizon: int) -> AsyncIterator[bytes]:
     """From the first tree that ended within retention. Ticks are left out: the next sweep makes them again."""
     outcome = refolded.outcome
     trees = [tree for tree in (*outcome.closed, outcome.state.tree) if tree and (tree.ended or horizon) >= horizon]
     start = min([start_of(horizon), *(tree.root.position for tree in trees)])
-    sources = {}
-    for each in refolded.journal.observations:
-        silences_stragglers = each.kind is Kind.FINISH and each.time >= start.time - STRAGGLER_WINDOW
-        if each.alert and (each.position >= start or silences_stragglers):
-            source = orjson.Fragment(each.alert.source)
-            sources[each.position] = source
-            yield write_line("alert", time=each.time, arrived=each.arrived, id=each.id, alert=source)
-        elif each.action and (named := sources.get(each.action.saw)):
-            yield write_line("action", kind=each.kind, time=each.time, id=each.id, action=each.action, alert=named)
+    observations = refolded.journal.observations
+    past_retention = [each for each in observations if each.position < start]
+    if carry_over := _carry_over(refolded.journal, past_retention, start.time):
+        address = await _address_of(db, refolded.alarm)
+        yield write_line("carry over", time=start.time, address=address, carry_over=carry_over)
+    raises = {}
+    for each in observations[len(past_retention) :]:
+        if alert := each.alert:
+            raises[each.position] = alert
+            yield write_line(
+                "alert",
+                time=each.time,
+                arrived=each.arrived,
+                id=each.id,
+                alert=orjson.Fragment(alert.source),
+                kind=each.kind,
+                mapped=replace(alert, source=""),
+            )
+        elif each.action and (named := raises.get(each.action.saw)):
+            yield write_line(
+                "action",
+                kind=each.kind,
+                time=each.time,
+                id=each.id,
+                action=each.action,
+                alert=orjson.Fragment(named.source),
+                address=named.about.address,
+            )
+
+
+def _carry_over(journal: Replay, past_retention: list[Observation], start: int) -> CarryOver | None:
+    """A timed mask can outlast the tree that it was put on, and a finish silences what comes soon after."""
+    carried = [each for each in journal.observations if each.carry_over and each.time == start]
+    state = fold(journal.state, [*past_retention, *carried[:1], tick(start)]).state
+    follows_finish = state.finished is not None and start - state.finished <= STRAGGLER_WINDOW
+    goes_on = len(past_retention) < len(journal.observations)
+    if state.masked_until or follows_finish or (state.monitors and goes_on):
+        return CarryOver(state.finished, state.masked_until, state.monitors)
+    return None
+
+
+async def _address_of(db: Database, alarm: str) -> Address:
+    """From the registry, since the journal may have no alert left."""
+    parts = split_alarm_key(alarm)
+    (row,) = await db.store.pick(REGISTRY, (parts.element % SHARDS,), [parts.element])
+    return Address(Entity(row["key"], type="", name=""), parts.parameter, parts.index)

@@ -7,7 +7,7 @@ import orjson
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from bridge.core.errors import BridgeError
-from bridge.core.model import Action, Kind
+from bridge.core.model import Action, Address, CarryOver, Kind, MappedAlert
 from bridge.mapping.envelope import Alert
 from bridge.mapping.files import Message
 
@@ -22,6 +22,7 @@ class StartLine(BaseModel):
     timezone: str
     agent_id: int
     retention: int
+    addressing: dict[str, str] = {}
 
 
 class EntityLine(BaseModel):
@@ -31,11 +32,15 @@ class EntityLine(BaseModel):
 
 
 class AlertLine(BaseModel):
+    """`kind` and `mapped` are what the mapping made of it. Format 1 had neither."""
+
     bridge_export: Literal["alert"]
     time: Time
     arrived: Time
     id: str = Field(pattern=r"^[0-9a-f]{24}(\.[0-9]{3})?$")
     alert: Alert
+    kind: Literal[Kind.RAISE, Kind.FINISH, Kind.NOTICE] | None = None
+    mapped: MappedAlert | None = None
 
 
 class ActionLine(BaseModel):
@@ -47,6 +52,14 @@ class ActionLine(BaseModel):
     id: str
     action: Action
     alert: Alert
+    address: Address | None = None
+
+
+class CarryOverLine(BaseModel):
+    bridge_export: Literal["carry over"]
+    time: Time
+    address: Address
+    carry_over: CarryOver
 
 
 class EndLine(BaseModel):
@@ -54,7 +67,7 @@ class EndLine(BaseModel):
     lines: int
 
 
-Line = StartLine | EntityLine | AlertLine | ActionLine | EndLine
+Line = StartLine | EntityLine | AlertLine | ActionLine | CarryOverLine | EndLine
 _LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="bridge_export")])
 
 

@@ -34,6 +34,8 @@ def expected_rows(refolded: Refolded, horizon: int, retention: int) -> Expected:
         records=[record for record in outcome.records if record.root.id not in old],
         closed=[tree for tree in outcome.closed if tree.root.id not in old],
         events=[event for event in outcome.events if event.time >= horizon],
+        onsets=[onset for onset in outcome.onsets if onset.root.id not in old],
+        earlier_phases=[phase for phase in outcome.earlier_phases if phase.root.id not in old],
         points=[point for point in outcome.points if point.time >= horizon],
     )
     rows = rows_of(refolded.alarm, retained, retention)

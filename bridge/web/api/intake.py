@@ -1,8 +1,10 @@
 """`POST /api/v1/alerts`: the URL for Dataphin's custom message channel."""
 
 import asyncio
+import email.message
 import json
 import time
+from contextlib import suppress
 from urllib.parse import parse_qsl, unquote_to_bytes
 
 from fastapi import APIRouter, Request
@@ -23,6 +25,11 @@ router = APIRouter(prefix="/api/v1")
 MAX_ALERTS = 1_000
 _KAFKA_WITHIN = 3
 _KAFKA_REST = 10
+# GB 18030 holds the other two, and senders that say GB2312 nearly always mean GBK.
+_CHARSETS = {
+    **dict.fromkeys(["gbk", "x-gbk", "cp936", "gb2312", "gb18030"], "gb18030"),
+    **{name: name for name in ("big5", "shift-jis", "euc-jp", "euc-kr", "iso-8859-1", "windows-1252")},
+}
 
 _ALERT = {
     "type": "object",
@@ -62,8 +69,10 @@ async def take_alerts(request: Request, service: Serving) -> JSONResponse:
         await save_rejects(service.db.store, batch.rejects)
     except BridgeError as error:
         service.metrics.refused.inc(unkept)
+        service.refusing = str(error)
         log.error("refused", alerts=unkept, cause=str(error))
         raise
+    service.refusing = None
     answer = {"accepted": len(batch.accepted), "rejected": rejected}
     if rejected:
         return JSONResponse(answer | {"detail": f"Rejected: {batch.rejects[0].cause}"}, 422)
@@ -87,25 +96,36 @@ async def _keep_alerts(service: Service, batch: Batch) -> None:
 async def _contents(request: Request) -> list[bytes]:
     """Each message in the body, as JSON. What cannot be taken apart is one message, and will be a reject."""
     body = await request.body()
-    kind = request.headers.get("content-type", "").lower()
-    if kind.startswith("multipart/form-data"):
+    content_type = email.message.Message()
+    content_type["Content-Type"] = request.headers.get("content-type", "")
+    kind = content_type.get_content_type()
+    if kind == "multipart/form-data":
         async with request.form(max_files=0) as form:
             return [_as_json(dict(form))]
+    charset = _charset(content_type.get_content_charset("utf-8"))
+    if charset != "utf-8":
+        with suppress(UnicodeError):
+            body = body.decode(charset).encode()
     try:
         parsed = parse(body)
     except Unreadable:
         # curl -d sends JSON under the form's content type too.
-        is_form = kind.startswith("application/x-www-form-urlencoded") and not body.lstrip().startswith((b"{", b"["))
-        return [_form_as_json(body) if is_form else body]
+        is_form = kind == "application/x-www-form-urlencoded" and not body.lstrip().startswith((b"{", b"["))
+        return [_form_as_json(body, charset) if is_form else body]
     try:
         return [_as_json(each) for each in parsed] if isinstance(parsed, list) else [body]
     except RecursionError:
         return [body]
 
 
-def _form_as_json(body: bytes) -> bytes:
+def _charset(declared: str) -> str:
+    """One that is not known is taken for UTF-8, so that a body which is not becomes a reject that says so."""
+    return _CHARSETS.get(declared.replace("_", "-"), "utf-8")
+
+
+def _form_as_json(body: bytes, charset: str) -> bytes:
     try:
-        fields = parse_qsl(body.decode(), errors="strict")
+        fields = parse_qsl(body.decode(), encoding=charset, errors="strict")
     except UnicodeDecodeError:
         return unquote_to_bytes(body)
     return _as_json(dict(fields)) if fields else body

@@ -2,20 +2,22 @@
 
 from dataclasses import dataclass
 from typing import Annotated
+from urllib.parse import urlencode
 
 import orjson
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 
 from bridge.query.active import ask_active
-from bridge.query.alarm import AlarmRequest, ask_alarm
+from bridge.query.alarm import AlarmOptions, AlarmRequest, ask_alarm
 from bridge.query.board import Board
 from bridge.query.elements import ElementsRequest, ValuesRequest, ask_elements, ask_values
-from bridge.query.filters import Text
+from bridge.query.filters import Filters, Text
 from bridge.query.history import HistoryRequest, ask_history
 from bridge.query.incidents import ask_incidents
 from bridge.query.json_forms import Answer
 from bridge.query.listing import ListingRequest
+from bridge.query.names import unknown_names
 from bridge.query.reader import Reader
 from bridge.query.report import ReportRequest, ask_report
 from bridge.query.trend import TrendOptions, TrendRequest, ask_trend
@@ -51,10 +53,12 @@ class Responder:
         await self.service.board.refresh_freshness()
         return Reader(self.service.db)
 
-    def send(self, answer: Answer, cursor: str | None = None) -> Response:
+    async def send(self, answer: Answer, filters: Filters | None = None, cursor: str | None = None) -> Response:
         board = self.service.board
         forms = self.service.forms
         headers = {"X-Stale": str(board.stale).lower(), "X-Swept-To": forms.time(board.freshness.swept_to) or "never"}
+        if filters and (unknown := await unknown_names(self.service.db.store, filters)):
+            headers["X-Unknown-Names"] = urlencode(unknown)
         if cursor:
             following = self.request.url.include_query_params(cursor=cursor)
             headers |= {"X-Next-Cursor": cursor, "Link": f'<{following.path}?{following.query}>; rel="next"'}
@@ -72,56 +76,56 @@ Responding = Annotated[Responder, Depends(_responder)]
 async def active(responder: Responding, request: Annotated[ListingPage, Query()]) -> Response:
     """The open alarms, worst first."""
     found = await ask_active(await responder.board(), request)
-    return responder.send(found, found.cursor)
+    return await responder.send(found, request, found.cursor)
 
 
 @router.get("/incidents")
 async def incidents(responder: Responding, request: Annotated[ListingPage, Query()]) -> Response:
     """The open alarms by probable cause, worst first."""
     found = await ask_incidents(await responder.board(), request)
-    return responder.send(found, found.cursor)
+    return await responder.send(found, request, found.cursor)
 
 
 @router.get("/history")
 async def history(responder: Responding, request: Annotated[HistoryPage, Query()]) -> Response:
     """Alarm records or information events, newest first."""
     found = await ask_history(await responder.reader(), request)
-    return responder.send(found, found.cursor)
+    return await responder.send(found, request, found.cursor)
 
 
 @router.get("/alarms/{root}")
-async def alarm(responder: Responding, root: str) -> Response:
+async def alarm(responder: Responding, root: str, options: Annotated[AlarmOptions, Query()]) -> Response:
     """One alarm: its records, properties and links, the alerts behind it, and its incidents."""
-    return responder.send(await ask_alarm(await responder.board(), AlarmRequest(root=root)))
+    return await responder.send(await ask_alarm(await responder.board(), AlarmRequest(root=root, limit=options.limit)))
 
 
 @router.get("/trend/{root}")
 async def trend(responder: Responding, root: str, options: Annotated[TrendOptions, Query()]) -> Response:
     """An alarm's numeric values."""
-    return responder.send(await ask_trend(await responder.reader(), TrendRequest(root=root, since=options.since)))
+    return await responder.send(await ask_trend(await responder.reader(), TrendRequest(root=root, since=options.since)))
 
 
 @router.get("/elements")
 async def elements(responder: Responding, request: Annotated[ElementsRequest, Query()]) -> Response:
     """The elements, with their worst unmasked severity."""
-    return responder.send(await ask_elements(await responder.board(), request))
+    return await responder.send(await ask_elements(await responder.board(), request))
 
 
 @router.get("/elements/{name:path}")
 async def values(responder: Responding, name: Text) -> Response:
     """The latest value of each of an element's parameters."""
     parameters = responder.service.intake.mapper.mappings.parameter_names()
-    return responder.send(await ask_values(await responder.reader(), ValuesRequest(name=name), parameters))
+    return await responder.send(await ask_values(await responder.reader(), ValuesRequest(name=name), parameters))
 
 
 @router.get("/report")
 async def report(responder: Responding, request: Annotated[ReportRequest, Query()]) -> Response:
     """Counts, and times to acknowledge and repair in seconds."""
-    return responder.send(await ask_report(await responder.reader(), request))
+    return await responder.send(await ask_report(await responder.reader(), request), request)
 
 
 @router.get("/status")
 async def status(responder: Responding) -> Response:
     """How fresh the store is, and what needs mending."""
     reader = await responder.reader()
-    return responder.send(await ask_status(reader.db, responder.service.read_lag))
+    return await responder.send(await ask_status(reader.db, responder.service.read_lag))

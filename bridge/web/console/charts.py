@@ -5,7 +5,8 @@ from itertools import accumulate
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
-from bridge.core.correlation.incidents import Edge, Incident
+from bridge.core.correlation.incidents import Incident
+from bridge.core.correlation.links import Edge
 from bridge.core.model import ALARM_SEVERITIES
 from bridge.core.summary import Summary
 from bridge.query.summaries import trees_between

@@ -156,10 +156,16 @@ async def report(page: Page) -> Markup:
 
 @_view("/alarms/{root}", "Alarm")
 async def alarm(page: Page) -> Markup:
-    root = page.request.path_params["root"]
-    detail = await ask_alarm(page.service.board, AlarmRequest(root=root))
-    trend = await ask_trend(page.service.board, TrendRequest(root=root))
-    return page.render("alarm.html", detail=detail, plot=charts.plot(trend))
+    board = page.service.board
+    detail = await ask_alarm(board, AlarmRequest(root=page.request.path_params["root"], limit=_ROWS))
+    root = detail.records[-1].root
+
+    async def draw() -> charts.Plot | None:
+        return charts.plot(await ask_trend(board, TrendRequest(root=root)))
+
+    # A trend can have tens of thousands of points, and changes only with an alert of its own.
+    alerts = detail.tree and (detail.tree.last_raise, detail.tree.alerts, detail.tree.ended)
+    return page.render("alarm.html", detail=detail, plot=await board.kept(("trend", root, alerts), draw))
 
 
 @router.get("/chart.svg")

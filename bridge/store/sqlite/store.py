@@ -1,14 +1,13 @@
-"""The embedded store: one SQLite file.
+"""The tables in SQLite.
 
 A deleted row leaves no tombstone here. None is needed, because each round of the write protocol is one transaction.
 """
 
 import asyncio
-import os
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -17,11 +16,11 @@ from uuid import UUID
 
 import orjson
 
-from bridge.core.errors import BridgeError, Unavailable
-from bridge.core.tables import TABLES, TYPES, Change, Row, Table, Values
+from bridge.core.tables import REJECTS, TABLES, TYPES, Change, Row, Table, Values
 from bridge.store.base import Store, Stored
+from bridge.store.sqlite.file import LOCK_WAIT, StoreFile
 
-_LOCK_WAIT = 30
+_PICK_KEYS = 200
 _SIGNS = 0x8080808080808080
 _LIVE = "(_expires IS NULL OR _expires > ?)"
 # The store whose transaction the running task, or the task that started it, has open.
@@ -31,37 +30,11 @@ _INSIDE: ContextVar[object] = ContextVar("transaction", default=None)
 class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         self.label = str(path)
-        self._path = path
-        self._connections: dict[str, sqlite3.Connection] = {}
+        self._file = StoreFile(path)
         self._lock = asyncio.Lock()
 
-    def _connection(self, purpose: str) -> sqlite3.Connection:
-        """Readers have their own, so that a query never sees another task's unfinished transaction."""
-        if purpose not in self._connections:
-            self._connections[purpose] = sqlite3.connect(self._path, isolation_level=None, timeout=_LOCK_WAIT)
-        return self._connections[purpose]
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_BUSY:
-                raise Unavailable(f"{self.label} is locked by another writer") from None
-            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-                advice = "Check that the disk has room, then run this again; what was stored before is intact."
-                raise BridgeError(f"Cannot write to {self.label}: {error}. {advice}") from None
-            if code in (
-                sqlite3.SQLITE_CANTOPEN,
-                sqlite3.SQLITE_READONLY,
-                sqlite3.SQLITE_NOTADB,
-                sqlite3.SQLITE_CORRUPT,
-            ):
-                raise BridgeError(f"Cannot use {self.label} as a store: {error}") from None
-            raise
-
     async def create(self) -> None:
+        self._file.make_private()
         async with self._exclusive() as db:
             existing = _columns_in(db)
             for table in TABLES.values():
@@ -75,26 +48,25 @@ class SqliteStore(Store):
                 db.execute(f"CREATE INDEX {table.name}_expiry ON {table.name} (_expires)")
 
     async def columns(self) -> dict[str, set[str]]:
-        if not self._path.exists():
+        if not self._file.path.exists():
             return {}
-        with self._explained():
-            return _columns_in(self._connection("read"))
+        with self._file.explained():
+            return _columns_in(self._file.connection("read"))
 
     async def keep_copy(self, suffix: str) -> str:
-        """The copy gets its name only once it is whole."""
-        copy = self._path.with_name(self._path.name + suffix)
-        unfinished = copy.with_name(copy.name + ".part")
-        with self._explained():
-            unfinished.unlink(missing_ok=True)
-            self._connection("read").execute("VACUUM INTO ?", [str(unfinished)])
-            with unfinished.open("rb") as written:
-                os.fsync(written.fileno())
-            unfinished.replace(copy)
+        """Without the text of rejects, which in an earlier format may hold phones."""
+        copy = self._file.path.with_name(self._file.path.name + suffix)
+        with self._file.explained():
+            self._file.copy_to(copy, f"UPDATE {REJECTS.name} SET content = x''")
         return str(copy)
 
+    async def recover(self) -> bool:
+        async with self._lock:
+            with self._file.explained():
+                return self._file.recover()
+
     async def close(self) -> None:
-        while self._connections:
-            self._connections.popitem()[1].close()
+        self._file.close()
 
     async def read(
         self,
@@ -117,8 +89,12 @@ class SqliteStore(Store):
         return list(self._select("read", table, columns, where, values, f"ORDER BY {order} LIMIT {limit or -1}"))
 
     async def pick(self, table: Table, partition: Values, keys: Sequence[Any]) -> list[Stored]:
-        where = [_equal(table.partition), f'"{table.clustering[0]}" = ?']
-        return [row for key in keys for row in self._select("read", table, (), where, [*partition, key])]
+        rows: list[Stored] = []
+        for first in range(0, len(keys), _PICK_KEYS):
+            some = keys[first : first + _PICK_KEYS]
+            where = [_equal(table.partition), f'"{table.clustering[0]}" IN ({_marks(some)})']
+            rows += self._select("read", table, (), where, [*partition, *some])
+        return rows
 
     async def scan(self, table: Table, columns: Sequence[str] = ()) -> AsyncIterator[Stored]:
         # A connection of its own, or every other read would be held at the moment when the scan began.
@@ -131,8 +107,8 @@ class SqliteStore(Store):
         names = columns or list(table.columns)
         decoders = [(name, decode) for name in names if (decode := _decoder(table.columns[name]))]
         query = f"SELECT {_quoted(names)} FROM {table.name} WHERE {' AND '.join([*where, _LIVE])} {rest}"
-        with self._explained():
-            for found in self._connection(purpose).execute(query, [*values, time.time()]):
+        with self._file.explained():
+            for found in self._file.connection(purpose).execute(query, [*values, time.time()]):
                 row = dict(zip(names, found, strict=True))
                 for name, decode in decoders:
                     row[name] = None if row[name] is None else decode(row[name])
@@ -163,24 +139,25 @@ class SqliteStore(Store):
     @asynccontextmanager
     async def _exclusive(self) -> AsyncIterator[sqlite3.Connection]:
         if _INSIDE.get() is self:
-            with self._explained():
-                yield self._connection("write")
+            with self._file.explained():
+                yield self._file.connection("write")
             return
         async with self._lock:
-            with self._explained():
+            with self._file.explained():
                 db = await self._begin()
                 token = _INSIDE.set(self)
                 try:
                     yield db
                     db.commit()
+                    self._file.check_in_place()
                 finally:
                     _INSIDE.reset(token)
                     db.rollback()
 
     async def _begin(self) -> sqlite3.Connection:
         """Waits for other processes here, not inside SQLite, where it would hold up the event loop."""
-        db = self._connection("write")
-        give_up = time.monotonic() + _LOCK_WAIT
+        db = self._file.connection("write")
+        give_up = time.monotonic() + LOCK_WAIT
         while True:
             try:
                 for statement in ("PRAGMA busy_timeout = 0", "PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE"):

@@ -1,0 +1,142 @@
+"""The store's file and the connections to it.
+
+SQLite goes on writing to a file that has been deleted or moved, and says that all is well. So every use checks that
+the path still leads to the file that is open.
+"""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from bridge.core.errors import BridgeError, Unavailable
+from bridge.store.base import OWNER_ONLY
+
+LOCK_WAIT = 30
+# Time enough to move a backup into place, before a file that has gone is written back.
+_WRITE_BACK_AFTER = 10
+_SIDE_FILES = ("-wal", "-shm")
+
+
+class StoreFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._connections: dict[str, sqlite3.Connection] = {}
+        self._inodes: dict[Path, int | None] = {}
+        self._missing_since: float | None = None
+        self._was_damaged = False
+
+    def connection(self, purpose: str) -> sqlite3.Connection:
+        """Readers have their own, so that a query never sees another task's unfinished transaction."""
+        self.check_in_place()
+        if purpose not in self._connections:
+            existing = f"{self.path.absolute().as_uri()}?mode=rw"
+            db = sqlite3.connect(existing, uri=True, isolation_level=None, timeout=LOCK_WAIT)
+            self._connections[purpose] = db
+            self._inodes.setdefault(self.path, _inode(self.path))
+            db.execute("PRAGMA secure_delete = ON")
+        return self._connections[purpose]
+
+    def check_in_place(self) -> None:
+        if self._has_moved():
+            raise Unavailable(f"{self.path} was deleted, moved or replaced while it was in use")
+        for side_file in self._side_files():
+            if self._inodes and self._inodes.get(side_file) is None:
+                self._inodes[side_file] = _inode(side_file)
+
+    def _has_moved(self) -> bool:
+        return any(inode and _inode(path) != inode for path, inode in self._inodes.items())
+
+    def _side_files(self) -> list[Path]:
+        return [self.path.with_name(self.path.name + suffix) for suffix in _SIDE_FILES]
+
+    def make_private(self) -> None:
+        """Makes the file if there is none. SQLite gives the side files that it makes the same mode."""
+        try:
+            if not self.path.exists():
+                self.path.touch(OWNER_ONLY)
+            for path in (self.path, *self._side_files()):
+                with suppress(FileNotFoundError, PermissionError):
+                    path.chmod(OWNER_ONLY)
+        except OSError as error:
+            raise BridgeError(f"Cannot use {self.path} as a store: {error.strerror}") from None
+
+    def copy_to(self, copy: Path, *statements: str) -> None:
+        """The copy gets its name only once it is whole. `statements` are run on it first."""
+        self._copy(copy.with_name(copy.name + ".part"), statements).replace(copy)
+
+    def _copy(self, unfinished: Path, statements: Sequence[str] = ()) -> Path:
+        unfinished.unlink(missing_ok=True)
+        unfinished.touch(OWNER_ONLY)
+        with closing(sqlite3.connect(unfinished, isolation_level=None)) as target:
+            self._connections["read"].backup(target)
+            target.executescript("; ".join(["PRAGMA secure_delete = ON", *statements]))
+        return unfinished
+
+    def recover(self) -> bool:
+        """True if it has opened the file anew, which may then hold anything."""
+        if not self._has_moved():
+            self._missing_since = None
+            was_damaged = self._was_damaged
+            if was_damaged:
+                self.close()
+            return was_damaged
+        if _inode(self.path) not in (None, self._inodes[self.path]):
+            self._give_way()
+            return True
+        self._missing_since = self._missing_since or time.monotonic()
+        if time.monotonic() - self._missing_since < _WRITE_BACK_AFTER:
+            return False
+        rescued = self._copy(self.path.with_name(self.path.name + ".part"))
+        self._let_go()
+        rescued.replace(self.path)
+        return True
+
+    def _give_way(self) -> None:
+        """Another file has taken the name. What this one holds may be nowhere else."""
+        with suppress(sqlite3.DatabaseError):
+            self.copy_to(self.path.with_name(f"{self.path.name}.replaced-{int(time.time())}"))
+        self._let_go()
+
+    def _let_go(self) -> None:
+        """Our log must not be applied to another file."""
+        ours = [path for path in self._side_files() if _inode(path) == self._inodes.get(path)]
+        self.close()
+        for path in ours:
+            path.unlink(missing_ok=True)
+
+    def close(self) -> None:
+        while self._connections:
+            _, db = self._connections.popitem()
+            db.close()
+        self._inodes = {}
+        self._missing_since = None
+        self._was_damaged = False
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise BridgeError(f"Cannot write beside {self.path}: {error.strerror}") from None
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code == sqlite3.SQLITE_BUSY:
+                raise Unavailable(f"{self.path} is locked by another writer") from None
+            if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+                advice = "Check that the disk has room, then try again; what was stored before is intact."
+                raise BridgeError(f"Cannot write to {self.path}: {error}. {advice}") from None
+            if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+                raise BridgeError(f"Cannot use {self.path} as a store: {error}") from None
+            if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT) or "no such table" in str(error):
+                self._was_damaged = True
+                raise BridgeError(f"Cannot use {self.path} as a store: {error}. Put a backup in its place.") from None
+            raise
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None
