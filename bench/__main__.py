@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from bench import alerta, ceiling, chart, queries, truth
+from bench import alerta, bounds, ceiling, chart, queries, truth
 from bench.ours import Ours, publish, records_of, wrong_rows
 from bridge.samples.workloads import episodes, night, storm
 from tests.support.deployment import shuffled_twice
@@ -93,6 +93,7 @@ PARTS = {
     "live": live,
     "disorder": disorder,
     "scale": scale,
+    "bounds": lambda ours, _: bounds.measure(ours),
     "queries": lambda ours, _: queries.measure(ours),
     "global-key": lambda ours, _: queries.deepen_global_key(ours.kafka),
 }
@@ -113,13 +114,15 @@ def main():
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
     gc.set_threshold(500_000, 100, 100)  # This process holds whole workloads, and some parts are timed inside it.
-    alerta.install()
+    parts = arguments.parts or list(PARTS)
+    if {"rates", "disorder"} & set(parts):
+        alerta.install()
     with Cassandra(heap=arguments.heap) as cassandra, Kafka() as kafka:
         ours = Ours(cassandra, kafka)
         with ours.deployment() as warm_up:  # The JVMs compile as they go.
             publish(warm_up, records_of(night(WARM_UP, NOW, seed=2)))
             ours.drain(warm_up, WARM_UP)
-        for part in arguments.parts or PARTS:
+        for part in parts:
             for name, figures in PARTS[part](ours, arguments):
                 results[name].append(figures)
                 print(f"{name}: {figures}", flush=True)
