@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+import orjson
+
 from bridge.actions.request import ActionRequest
 from bridge.core.correlation.incidents import holding
 from bridge.core.errors import NotFound
 from bridge.core.fold.actions import Objection
+from bridge.core.ids import digest
 from bridge.core.model import Action, Kind
 from bridge.core.summary import Summary
 from bridge.engine.actions import Verdict, apply_actions
@@ -43,18 +46,22 @@ async def act(
     """`confirm` is shown the alarms, and raises to stop. Exactly those are acted on."""
     request.check(kind, user)
     targets = await _targets(Reader(engine.db), request)
-    trees = [tree for tree in targets if isinstance(tree, Summary) and not tree.ended]
+    summaries = [tree for tree in targets if isinstance(tree, Summary)]
     if confirm:
-        confirm(trees)
+        confirm([tree for tree in summaries if not tree.ended])
+    # Of two trees of one alarm the later stands. An ended one goes along, since this very request may have ended it.
+    latest = {tree.alarm: tree for tree in sorted(summaries, key=lambda tree: tree.opened)}
+    sent = digest(orjson.dumps([kind, user, request.request_id, request.text])) if request.request_id else ""
     actions = {
-        tree.alarm: Action(user, saw=tree.last_raise, text=request.text, period=request.seconds()) for tree in trees
+        alarm: Action(user, saw=tree.last_raise, text=request.text, period=request.seconds(), request=sent)
+        for alarm, tree in latest.items()
     }
     verdicts = await apply_actions(engine, kind, actions, dry_run=request.dry_run)
     results = []
     for target in targets:
         if isinstance(target, ActionResult):
             results.append(target)
-        elif target.ended:
+        elif target.ended and (latest[target.alarm] is not target or verdicts[target.alarm].objection):
             cause = f"It ended at {JsonForms(engine.db.zone).time(target.ended)}. {_SEE_ACTIVE}"
             results.append(ActionResult(target.root, target.element, "refused", cause))
         else:

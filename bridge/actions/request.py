@@ -24,6 +24,7 @@ class ActionRequest(BaseModel):
     text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=VALUE_LENGTH)] = ""
     period: str | None = Field(None, description="For `mask`: how long, such as 2h.")
     dry_run: bool = False
+    request_id: Text | None = Field(None, description="Any id of yours. Sent again with it, an action counts once.")
 
     @field_validator("filter", mode="before")
     @classmethod

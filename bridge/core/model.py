@@ -208,6 +208,8 @@ class Action:
     """Counts the alarm's actions from 1, and orders those of one second. Format 1 had none."""
     shown: Shown | None = None
     """For its record, should a late finish turn out to have ended the tree before it."""
+    request: str = ""
+    """Its sender's id for it, so that it counts once if it is sent again."""
 
 
 @dataclass

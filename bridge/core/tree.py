@@ -9,6 +9,7 @@ from bridge.core.model import BEGINNING, Description, Entity, Link, Position, Re
 
 MAX_AGE = 30 * DAY
 SYSTEM = "System"
+MASK_RAN_OUT = "The mask ran out"
 
 
 class RecordType(IntEnum):
@@ -221,6 +222,8 @@ class State:
     """The latest event ids from each monitor."""
     actions: int = 0
     previous: EndedTree | None = None
+    requests: list[str] = field(default_factory=list)
+    """Those of the latest actions."""
 
     def copy(self) -> "State":
         return State(**_copied(vars(self)))

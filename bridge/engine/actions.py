@@ -28,6 +28,9 @@ async def apply_actions(
     verdicts: dict[str, Verdict] = {}
 
     def choose(key: str, state: State) -> Observation | None:
+        if actions[key].request in state.requests:
+            verdicts[key] = Verdict(None, state.tree)
+            return None
         time = _time_of_action(state, engine.db.now())
         tree = fold(state, [tick(time)]).state.tree
         action = replace(actions[key], sequence=state.actions + 1)

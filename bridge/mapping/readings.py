@@ -1,6 +1,7 @@
 """How an event's fields appear in a record: its value, its properties and its links into Dataphin."""
 
 import math
+import re
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
@@ -12,6 +13,7 @@ from bridge.core.text import MESSAGE_LENGTH, NAME_LENGTH, VALUE_LENGTH, shorten
 
 MAX_PROPERTIES = 100
 
+_COMPARISON = re.compile(r" [<=>] (\S+)(?: [^<=>]*)?$")
 _SIDE_AT_THRESHOLD = {"great than equal": Range.HIGH, "less than equal": Range.LOW}
 
 
@@ -34,6 +36,12 @@ def number_in(text: str) -> float | None:
 
 def limits_in(threshold: str) -> list[float]:
     return [limit for part in threshold.split(",")[:2] if (limit := number_in(part)) is not None]
+
+
+def limit_shown_in(display: str) -> float | None:
+    """The 300 of `420 s > 300 s`."""
+    match = _COMPARISON.search(display)
+    return number_in(match[1]) if match else None
 
 
 def read_value(fields: Mapping[str, str], label: str | None, unit: str) -> Reading:

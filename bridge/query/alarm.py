@@ -1,6 +1,7 @@
 """What is known of one alarm?"""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -12,9 +13,19 @@ from bridge.journal.heads import read_head
 from bridge.journal.replay import latest_observations
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.reader import Reader
-from bridge.query.records import RECORD_COLUMNS, Particulars, StoredRecord, fill_in_owners, stored_record
+from bridge.query.records import (
+    Particulars,
+    StoredRecord,
+    fill_in_owners,
+    particulars_of,
+    stored_record,
+)
 from bridge.query.roots import RootText, find_root
+from bridge.store.base import Stored
 from bridge.store.database import Database
+
+# Where a limit leaves records out, the links of the first few are still shown.
+_FIRST_RECORDS = 20
 
 
 class AlarmOptions(BaseModel):
@@ -52,27 +63,45 @@ async def ask_alarm(reader: Reader, request: AlarmRequest) -> AlarmDetail:
     found = await find_root(db, request.root)
     if (tree := found.tree) is None:
         return AlarmDetail(None, [found.newest], found.particulars, alerts=[], incidents=[])
-    rows = await db.store.read(tables.ALARM, (tree.root,), descending=True, limit=request.limit, columns=RECORD_COLUMNS)
+    rows = await db.store.read(tables.ALARM, (tree.root,), descending=True, limit=request.limit)
     records = [stored_record(row) for row in reversed(rows)] or [found.newest]
     await fill_in_owners(db.store, records)
+    first_rows = (
+        await db.store.read(tables.ALARM, (tree.root,), limit=_FIRST_RECORDS) if records[0].id != tree.root else []
+    )
     alerts = await _alerts_behind(db, tree, request.limit)
     # A closed tree's incidents are those of its last moment.
     moment = tree.ended and max(db.horizon() + 1, min(tree.ended - 1, db.now()))
     return AlarmDetail(
         tree=tree,
         records=records,
-        particulars=_latest(alerts) or found.particulars,
+        particulars=_particulars(tree, [*first_rows, *reversed(rows)], alerts) or found.particulars,
         alerts=alerts,
         incidents=holding(tree.root, await reader.incidents(moment)),
     )
 
 
-def _latest(alerts: list[Observation]) -> Particulars | None:
-    """A repeat leaves no record, so the newest record's values may be long out of date."""
-    if not (alerts and (alert := alerts[-1].alert)):
+def _particulars(tree: Summary, rows: list[Stored], alerts: list[Observation]) -> Particulars | None:
+    """What the worst reason said last, and the links of all. A finish or a baseline's report names no log or error."""
+    said = [(row["ci"], particulars_of(row)) for row in rows]
+    for about in (each.alert.about for each in alerts if each.alert):
+        own = Particulars(about.message, about.runbook, about.key_point, dict(about.properties), dict(about.urls))
+        said.append((about.reason, own))
+    worst = [particulars for reason, particulars in said if reason == tree.reason]
+    if not said:
         return None
-    about = alert.about
-    return Particulars(about.message, about.runbook, about.key_point, dict(about.properties), dict(about.urls))
+    names = {url: name for _, particulars in reversed(said) for name, url in particulars.links.items()}
+    return replace(worst[-1] if worst else said[-1][1], links=_numbered(names))
+
+
+def _numbered(names: dict[str, str]) -> dict[str, str]:
+    """Two baselines have a link of one name each."""
+    seen: Counter[str] = Counter()
+    links = {}
+    for url, name in names.items():
+        seen[name] += 1
+        links[name if seen[name] == 1 else f"{name} {seen[name]}"] = url
+    return dict(sorted(links.items()))
 
 
 async def _alerts_behind(db: Database, tree: Summary, limit: int | None) -> list[Observation]:

@@ -63,6 +63,11 @@ class Board(Reader):
     def stale(self) -> bool:
         return self.freshness.stale(self.db.now())
 
+    @property
+    def open(self) -> list[Summary]:
+        """The worst first."""
+        return self._open
+
     async def refresh(self, max_age: float = 0) -> None:
         """Afterwards the board is at most `max_age` seconds behind. Only shards whose marker has changed are read."""
         asked = time.monotonic()

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 
 from bridge.core.model import Severity
 from bridge.core.summary import Summary
+from bridge.language.translate import in_chinese
 from bridge.query.records import StoredRecord
 
 # An empty value, such as an unset shell variable gives, must not select everything.
@@ -35,6 +36,8 @@ class _Facets(NamedTuple):
     types: tuple[str, ...]
     owner: str | None
     masked: bool
+    parameter: str
+    value: str
     texts: tuple[str, ...]
 
 
@@ -70,7 +73,9 @@ class Filters(BaseModel):
             types=(tree.element_type, tree.message_type, tree.reason),
             owner=tree.owner,
             masked=tree.masked,
-            texts=(tree.parameter, tree.index, tree.value, tree.message, tree.comment, tree.root, *services),
+            parameter=tree.parameter,
+            value=tree.value,
+            texts=(tree.index, tree.message, tree.comment, tree.root, *services),
         )
         return self._holds(facets)
 
@@ -84,7 +89,9 @@ class Filters(BaseModel):
             types=(record.element_type, record.message_type, record.reason),
             owner=record.owner,
             masked=record.masked,
-            texts=(record.parameter, record.index, record.value, record.message, record.comment, record.root),
+            parameter=record.parameter,
+            value=record.value,
+            texts=(record.index, record.message, record.comment, record.root),
         )
         return self._holds(facets)
 
@@ -104,7 +111,10 @@ def _is_among(wanted: list[str], *names: str) -> bool:
 
 
 def _finds(search: str, facets: _Facets) -> bool:
-    text = "\n".join((facets.element, facets.owner or "", *facets.types, *facets.texts)).casefold()
+    """The product's own words are found in either language, since the console may show either."""
+    own = (facets.severity.label, facets.parameter, facets.value, "masked" if facets.masked else "")
+    parts = (*own, *map(in_chinese, own), facets.element, facets.owner or "", *facets.types, *facets.texts)
+    text = "\n".join(parts).casefold()
     return all(
         word[1:] not in text if word[0] == "!" and word[1:] else word in text for word in search.casefold().split()
     )

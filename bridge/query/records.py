@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bridge.core.keys import alarm_key
 from bridge.core.model import Severity
 from bridge.core.tables import ALARM
-from bridge.core.tree import RecordType, Status, UserStatus
+from bridge.core.tree import MASK_RAN_OUT, RecordType, Status, UserStatus
 from bridge.store.base import Store, Stored
 from bridge.store.concurrency import together
 
@@ -41,6 +41,12 @@ class StoredRecord:
     comment: str
     owner: str | None = None
     """A record does not always say: see `fill_in_owners`."""
+
+    @property
+    def actor(self) -> str | None:
+        """Who did it, for the record of an action other than a clear, whose comment says."""
+        is_action = self.type in (RecordType.ACKNOWLEDGED, RecordType.RELEASED, *_BY_ANYONE)
+        return self.user if is_action and self.comment != MASK_RAN_OUT else None
 
     @property
     def masked(self) -> bool:

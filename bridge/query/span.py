@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from bridge.core.errors import UsageError
 from bridge.query.filters import Filters, Text
-from bridge.query.user_times import parse_moment
+from bridge.query.user_times import parse_span
 from bridge.store.database import Database
 
 
@@ -22,8 +21,5 @@ class SpanRequest(Filters):
     until: Text | None = Field(None, description="Up to this time.")
 
     def span(self, db: Database) -> Span:
-        since = parse_moment(self.since, db.zone, db.now())
-        until = parse_moment(self.until, db.zone, db.now()) if self.until else None
-        if until is not None and since > until:
-            raise UsageError(f"The span is empty: since ({self.since}) is after until ({self.until})")
+        since, until = parse_span(self.since, self.until, db.zone, db.now())
         return Span(max(since, db.horizon()), until)

@@ -9,14 +9,17 @@ from pydantic import BaseModel, ConfigDict, Field
 from bridge.core.durations import DAY, HOUR
 from bridge.core.fold.alerts import COPY_WINDOW
 from bridge.core.keys import split_alarm_key
-from bridge.core.model import Severity
+from bridge.core.model import Observation, Severity
 from bridge.core.rows import REAL_TIME
 from bridge.core.tables import DATA
-from bridge.mapping.readings import limits_in
+from bridge.journal.heads import read_head
+from bridge.journal.replay import latest_observations
+from bridge.mapping.readings import limit_shown_in, limits_in
 from bridge.query.filters import Text
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.reader import Reader
-from bridge.query.roots import RootText, find_root
+from bridge.query.roots import Rooted, RootText, find_root
+from bridge.store.database import Database
 
 
 class TrendOptions(BaseModel):
@@ -39,6 +42,11 @@ class TrendPoint:
     severity: Severity
     after_gap: bool = False
 
+    @property
+    def threshold(self) -> float | None:
+        """The one that it was compared with. A rule's threshold can be changed."""
+        return limit_shown_in(self.display)
+
 
 @dataclass
 class Trend:
@@ -53,6 +61,7 @@ class Trend:
                 "display": point.display,
                 "severity": point.severity.label,
                 "after_gap": point.after_gap,
+                "threshold": point.threshold,
             }
             for point in self.points
         ]
@@ -76,7 +85,23 @@ async def ask_trend(reader: Reader, request: TrendRequest) -> Trend:
     points = [TrendPoint(row["t"], value=row["v"], display=row["vd"], severity=Severity(row["e"])) for row in rows]
     points = _without_copies(points)
     _mark_gaps(points)
-    return Trend(points, thresholds=limits_in(found.particulars.properties.get("threshold", "")))
+    return Trend(points, thresholds=await _latest_thresholds(db, found) if points else [])
+
+
+async def _latest_thresholds(db: Database, found: Rooted) -> list[float]:
+    """From an alert, since a repeat that brings a new one leaves no record."""
+    if (tree := found.tree) is None:
+        return []
+
+    def has_threshold(each: Observation) -> bool:
+        is_own = each.alert and tree.opened <= each.time and each.position <= tree.last_raise
+        return bool(is_own and each.alert and "threshold" in dict(each.alert.about.properties))
+
+    head = await read_head(db.store, tree.alarm)
+    for each in await latest_observations(db.store, head, has_threshold, since=tree.opened, limit=1):
+        assert each.alert
+        return limits_in(dict(each.alert.about.properties)["threshold"])
+    return []
 
 
 def _without_copies(points: list[TrendPoint]) -> list[TrendPoint]:
@@ -91,9 +116,9 @@ def _without_copies(points: list[TrendPoint]) -> list[TrendPoint]:
 
 
 def _mark_gaps(points: list[TrendPoint]) -> None:
-    """A gap is over one and a half of the usual step, or over an hour, which is Dataphin's slowest repeat."""
+    """A gap is over one and a half of the usual step, which is taken to be at most an hour, Dataphin's slowest."""
     steps = [step for first, second in pairwise(points) if (step := second.time - first.time) > COPY_WINDOW]
-    longest = min(1.5 * median(steps), HOUR) if steps else HOUR
+    longest = 1.5 * min(median(steps or [HOUR]), HOUR)
     for first, second in pairwise(points):
         second.after_gap = second.time - first.time > longest
 

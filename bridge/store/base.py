@@ -73,6 +73,10 @@ class Store(ABC):
         """Gets over the loss of a store's file. True if it was opened anew, and may hold other rows than before."""
         return False
 
+    def obstacle(self) -> str | None:
+        """What a write has been waiting on for some seconds, before it gives up and says so itself."""
+        return None
+
     async def copies(self) -> int | None:
         """How many replicas each row has in the local data centre, in a store that has replicas."""
         return None

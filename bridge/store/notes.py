@@ -24,6 +24,7 @@ class NoteKind(StrEnum):
     LOST = "lost"
     OFFSET = "offset"
     LANDMARK = "landmark"
+    SIGNED_OUT = "signed out"
     FAILED_JOB = "failed job"
 
 

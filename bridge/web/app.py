@@ -12,6 +12,7 @@ from bridge.core.errors import BridgeError
 from bridge.web import probes
 from bridge.web.api import actions, intake, questions
 from bridge.web.auth.guard import Guard
+from bridge.web.console import actions as console_actions
 from bridge.web.console import sign_in
 from bridge.web.console import views as console
 from bridge.web.service import Service, status_of
@@ -35,11 +36,24 @@ def create_app(service: Service) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         responses={code: {"description": text} for code, text in _FAILURES.items()},
-        exception_handlers={BridgeError: _failed, RequestValidationError: _invalid, ClientDisconnect: _gone},
+        exception_handlers={
+            BridgeError: _failed,
+            RequestValidationError: _invalid,
+            ClientDisconnect: _gone,
+            404: _not_found,
+        },
     )
     app.state.service = service
     app.add_middleware(Guard, has_tokens=bool(service.tokens), on_intake_answer=service.metrics.count_intake_answer)
-    for router in (intake.router, questions.router, actions.router, probes.router, console.router, sign_in.router):
+    for router in (
+        intake.router,
+        questions.router,
+        actions.router,
+        probes.router,
+        console.router,
+        console_actions.router,
+        sign_in.router,
+    ):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "console/static"))
     return app
@@ -57,6 +71,12 @@ async def _invalid(_: Request, invalid: RequestValidationError) -> Response:
     if isinstance(invalid.body, bytes):
         detail = "Send the body as JSON, with `Content-Type: application/json`"
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, 422)
+
+
+async def _not_found(request: Request, _: Exception) -> Response:
+    if request.url.path.startswith("/api/"):
+        return JSONResponse({"detail": "There is no such route. /openapi.json lists them."}, 404)
+    return await console.no_such_page(request, request.app.state.service)
 
 
 async def _gone(_: Request, __: ClientDisconnect) -> Response:

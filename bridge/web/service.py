@@ -17,6 +17,7 @@ from bridge.runtime.jobs import JobRunner
 from bridge.store.database import Database
 from bridge.upkeep.metrics import Metrics
 from bridge.upkeep.status import ReadLag
+from bridge.web.auth.sessions import Sessions
 from bridge.web.auth.tokens import Token
 
 
@@ -41,11 +42,17 @@ class Service:
     @property
     def write_trouble(self) -> str | None:
         """Why alerts cannot be stored, on a server that has no Kafka to leave them in."""
-        return None if self.publish else self.refusing or next(iter(self.jobs.troubles()), None)
+        if self.publish:
+            return None
+        return self.db.store.obstacle() or self.refusing or next(iter(self.jobs.troubles()), None)
 
     @cached_property
     def board(self) -> Board:
         return Board(self.db)
+
+    @cached_property
+    def sessions(self) -> Sessions:
+        return Sessions(self.db, self.tokens)
 
     @cached_property
     def jobs(self) -> JobRunner:

@@ -25,11 +25,11 @@ STORED_NAMES = {
     "Entity": "key type name agent id",
     "Reading": "value display range number",
     "Link": "role address",
-    "Action": "user saw text period sequence shown",
+    "Action": "user saw text period sequence shown request",
     "Position": "time rank id",
     "Shown": "about reading services",
     "CarryOver": "finished masked_until monitors",
-    "State": "position tree finished masked_until last_notice value last_point monitors actions previous",
+    "State": ("position tree finished masked_until last_notice value last_point monitors actions previous requests"),
     "Tree": (
         "root latest last_raise silent_since alerts reasons event_ids services links traits phases owner"
         " user_status masked comment last_action newest ended ending earlier_phases acknowledged"

@@ -2,20 +2,24 @@
 
 import asyncio
 import signal
+import sys
 import threading
 import time
 from contextlib import ExitStack
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from bridge.core.tables import NOTES, Change
+from bridge.samples import alerts
+from tests.support.browser import chromium, row
 from tests.support.deployment import Deployment, shuffled_twice, steady_night
 from tests.support.program import eventually
 from tests.support.servers import Cassandra, Kafka, free_ports
 from tests.support.serving import serving
 from tests.support.soak import SEED, sized
-from tests.support.stores import fresh_name, opened, rows
+from tests.support.stores import NOW, fresh_name, opened, rows
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +92,38 @@ def test_a_server_is_killed_mid_stream_and_comes_back(servers, name):
         eventually(lambda: probe("readyz").status_code == 200)
         eventually(lambda: httpx.get(f"{server.url}/readyz", timeout=30).status_code == 200)
         assert "alarm_bridge_retries_total 0.0" not in probe("metrics").text
+
+
+def test_an_open_console_goes_through_an_outage_of_cassandra_and_of_the_worker(servers):
+    cassandra = servers["Cassandra"]
+    deployment = Deployment(f"cassandra://{cassandra.address}/{fresh_name()}", servers["Kafka"].address)
+    run = deployment.run
+    run("init")
+    # Stale after seconds, so that the test need not wait two minutes.
+    hasty = "import bridge.store.freshness as f; f.STALE_AFTER = 25; from bridge.cli.main import main; main()"
+    with (
+        serving(run, command=[sys.executable, "-c", hasty]) as server,
+        chromium() as browser,
+        run.running("worker") as worker,
+    ):
+        page = browser.new_page()
+        page.goto(server.url)
+        banners = page.locator("#banners .banner:visible")
+        deployment.send([alerts.api(NOW, "OFFLINE", "before")])
+        expect(row(page, "before")).to_be_visible(timeout=90_000)
+        cassandra.kill()
+        try:
+            expect(banners).to_contain_text(["not answering"], timeout=90_000)
+            httpx.post(f"{server.url}/api/v1/alerts", json=alerts.api(NOW, "OFFLINE", "during")).raise_for_status()
+            expect(row(page, "before")).to_be_visible()
+        finally:
+            cassandra.start()
+        expect(row(page, "during")).to_be_visible(timeout=90_000)
+        expect(banners).to_have_count(0, timeout=90_000)
+        worker.stop()
+        expect(banners).to_contain_text(["Check the worker"], timeout=90_000)
+        with run.running("worker"):
+            expect(banners).to_have_count(0, timeout=90_000)
 
 
 async def test_a_pause_that_fills_the_socket_fails_no_write(servers):

@@ -75,7 +75,7 @@ async def test_yesterdays_run_did_not_break_todays_baseline(bridge):
 
 async def test_the_earliest_metric_of_an_element_leads(bridge):
     sent = [alerts.stream(at(n), reason, "clicks") for n, reason in enumerate(["BACKPRESSURE", "CHECKPOINT_FAILURE"])]
-    sent += [alerts.stream(at(0), "BACKPRESSURE", "views"), fails(0, "a"), fails(1, "a", run="20260102")]
+    sent += [alerts.stream(at(0), "BACKPRESSURE", "views"), fails(2, "a"), fails(3, "a", run="20260102")]
     assert await drawn(bridge, sent) == [
         ["ods.a", "same element ods.a"],
         ["rt.clicks", "same element rt.clicks"],

@@ -21,7 +21,7 @@ from bridge.query.reader import Reader
 from bridge.query.report import ReportRequest, ask_report
 from bridge.query.summaries import trees_at
 from bridge.query.trend import TrendRequest, ask_trend
-from bridge.query.user_times import parse_moment
+from bridge.query.user_times import parse_moment, parse_span
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from bridge.samples.workloads import night
@@ -114,6 +114,8 @@ async def test_history_pages_hold_every_record_once_newest_first(either):
         ({"owner": "none", "masked": False}, 12),
         ({"masked": True}, 0),
         ({"search": "CRM !leads"}, 3),
+        ({"search": "critical"}, 1),
+        ({"search": "运行状态 失败"}, 4),
     ],
 )
 async def test_filters(bridge, filters, count):
@@ -180,11 +182,30 @@ NOON = 1_798_689_600  # 2026-12-31 12:00 in Shanghai
         ("yesterday 03:00", 33),
         ("2026-12-31", 12),
         ("2026-12-31 03:00", 9),
+        ("2026-12-31 9:00", 3),
+        ("2026/12/31 9:00", 3),
+        ("12-31 11:00", 1),
+        ("12-30", 36),
         ("2026-12-31T03:00Z", 1),
     ],
 )
 def test_times_as_people_type_them(text, hours_ago):
     assert parse_moment(text, ZONE, NOON) == NOON - hours_ago * HOUR
+
+
+@pytest.mark.parametrize(
+    ("hours_after_noon", "since", "until", "meant"),
+    [
+        (0, "2026-12-30", "2026-12-30", "12-30 00:00:00 to 12-30 23:59:59"),
+        (0, "22:00", "08:00", "12-30 22:00:00 to 12-31 08:00:00"),
+        (-5, "22:00", "08:00", "12-30 22:00:00 to 12-31 08:00:00"),
+        (11, "22:00", "08:00", "12-30 22:00:00 to 12-31 08:00:00"),
+        (13, "12-31 14:00", "now", "12-31 14:00:00 to 01-01 01:00:00"),
+    ],
+)
+def test_spans_as_people_type_them(hours_after_noon, since, until, meant):
+    ends = parse_span(since, until, ZONE, NOON + hours_after_noon * HOUR)
+    assert " to ".join(alerts.local(end)[5:] for end in ends) == meant
 
 
 @pytest.mark.parametrize("text", ["", "3", "25:00", "soon", "999999999d", "01/02/2026", "9999-12-31"])

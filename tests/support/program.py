@@ -59,9 +59,9 @@ class Program:
         return json.loads(self(*words, "--json", **options).stdout)
 
     @contextmanager
-    def running(self, *words, stderr=None):
+    def running(self, *words, stderr=None, command=(COMMAND,)):
         with tempfile.NamedTemporaryFile() as log:
-            command = [COMMAND, *map(str, words)]
+            command = [*command, *map(str, words)]
             process = subprocess.Popen(command, env=self.env, cwd=self.cwd, stdout=log, stderr=stderr or log)
             try:
                 yield Running(process, Path(log.name))

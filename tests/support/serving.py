@@ -24,8 +24,8 @@ def client_for(bridge, tokens=None, **options):
 
 
 @contextmanager
-def serving(program, *words):
-    with program.running(*words or ["serve"], "--port", "0") as server:
+def serving(program, *words, **options):
+    with program.running(*words or ["serve"], "--port", "0", **options) as server:
         server.wait_for_log("serving")
         server.url = re.search(r"http://127\.0\.0\.1:\d+", server.log)[0]
         yield server

@@ -24,10 +24,10 @@ _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
 _UNBOUNDED = 10_000
 
 SEVERITY_STYLES = {
-    "Critical": "bold #ffffff on #F03241",
+    "Critical": "bold #ffffff on #C81E2D",
     "Major": "#000000 on #F5D228",
     "Minor": "#000000 on #61D6D6",
-    "Warning": "#ffffff on #3B78FF",
+    "Warning": "#ffffff on #1F5BD8",
     "Normal": "#000000 on #16C60C",
     "Masked": "#ffffff on #881798",
     "Information": "#000000 on #CCCCCC",

@@ -6,6 +6,8 @@ from bridge.core.fold.outcome import Outcome
 from bridge.core.model import Action, Kind, Observation, Severity
 from bridge.core.tree import Ending, Record, RecordType, State, Status, Tree, UserStatus
 
+_REQUESTS_KEPT = 10
+
 
 class Objection(Enum):
     ENDED = auto()
@@ -36,6 +38,8 @@ def take_action(outcome: Outcome, seen: Observation, action: Action) -> None:
     tree = state.tree
     objection = objection_to(seen.kind, action, tree)
     state.actions = max(state.actions, action.sequence)
+    if action.request:
+        state.requests = [*state.requests, action.request][-_REQUESTS_KEPT:]
     if tree is None or objection is Objection.ENDED:
         _record_on_ended_tree(outcome, seen, action)
         return

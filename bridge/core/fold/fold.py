@@ -6,7 +6,7 @@ from bridge.core.durations import spell_duration
 from bridge.core.fold import actions, alerts
 from bridge.core.fold.outcome import Outcome
 from bridge.core.model import BEGINNING, CarryOver, Kind, Observation, tick
-from bridge.core.tree import Ending, RecordType, State, TimedEnd, Tree
+from bridge.core.tree import MASK_RAN_OUT, Ending, RecordType, State, TimedEnd, Tree
 
 _ON_ALERT = {Kind.RAISE: alerts.raise_alarm, Kind.FINISH: alerts.finish, Kind.NOTICE: alerts.notice}
 
@@ -35,7 +35,7 @@ def _pass_time(outcome: Outcome, now: int) -> None:
         else:
             tree.masked = False
             state.masked_until = None
-            outcome.record(tree, RecordType.UNMASKED, tick(due), note="The mask ran out")
+            outcome.record(tree, RecordType.UNMASKED, tick(due), note=MASK_RAN_OUT)
     if state.masked_until and state.masked_until <= now:
         state.masked_until = None
 

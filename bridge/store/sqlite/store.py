@@ -21,6 +21,7 @@ from bridge.store.base import Store, Stored
 from bridge.store.sqlite.file import LOCK_WAIT, StoreFile
 
 _PICK_KEYS = 200
+_WORTH_SAYING_AFTER = 3
 _SIGNS = 0x8080808080808080
 _LIVE = "(_expires IS NULL OR _expires > ?)"
 # The store whose transaction the running task, or the task that started it, has open.
@@ -32,6 +33,11 @@ class SqliteStore(Store):
         self.label = str(path)
         self._file = StoreFile(path)
         self._lock = asyncio.Lock()
+        self._locked_out_since: float | None = None
+
+    def obstacle(self) -> str | None:
+        is_lasting = self._locked_out_since and time.monotonic() - self._locked_out_since > _WORTH_SAYING_AFTER
+        return f"{self.label} is locked by another writer" if is_lasting else None
 
     async def create(self) -> None:
         self._file.make_private()
@@ -162,10 +168,12 @@ class SqliteStore(Store):
             try:
                 for statement in ("PRAGMA busy_timeout = 0", "PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE"):
                     db.execute(statement).fetchall()
+                self._locked_out_since = None
                 return db
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > give_up:
                     raise
+            self._locked_out_since = self._locked_out_since or time.monotonic()
             await asyncio.sleep(0.005)
 
 

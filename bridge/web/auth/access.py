@@ -5,15 +5,21 @@ from typing import Annotated, Any
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from bridge.web.auth.sessions import Session
 from bridge.web.auth.tokens import Role, Token, find_token
 from bridge.web.service import Service, Serving
 
-COOKIE = "alarm_bridge_token"
 _bearer = HTTPBearer(auto_error=False)
 
 
-def signed_in(request: Request, service: Service) -> Token | None:
-    return find_token(service.tokens, request.cookies.get(COOKIE, ""))
+def cookie_name(request: Request, service: Service) -> str:
+    _, port = request.scope.get("server") or (None, None)
+    return service.sessions.cookie_name(port)
+
+
+async def signed_in(request: Request, service: Service) -> Session | None:
+    name = cookie_name(request, service)
+    return await service.sessions.find(name, request.cookies.get(name, ""))
 
 
 def needs(role: Role) -> Any:
@@ -24,7 +30,11 @@ def needs(role: Role) -> Any:
     ) -> Token | None:
         if not service.tokens:
             return None
-        token = find_token(service.tokens, bearer.credentials) if bearer else signed_in(request, service)
+        if bearer:
+            token = find_token(service.tokens, bearer.credentials)
+        else:
+            session = await signed_in(request, service)
+            token = session.token if session else None
         if token is None:
             raise HTTPException(
                 401, "Send a valid token as `Authorization: Bearer TOKEN`", {"WWW-Authenticate": "Bearer"}

@@ -1,41 +1,62 @@
 """Geometry for the console's pictures. The templates turn it into SVG."""
 
-from dataclasses import dataclass
-from itertools import accumulate
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
-from bridge.core.correlation.incidents import Incident
-from bridge.core.correlation.links import Edge
 from bridge.core.model import ALARM_SEVERITIES
-from bridge.core.summary import Summary
+from bridge.core.rows import MASKED
 from bridge.query.summaries import trees_between
 from bridge.query.trend import Trend, TrendPoint, share
 from bridge.store.database import Database
 
 STEPS = 288
+_STRETCHES = 250
+_LIMITS_DRAWN = 8
+
+
+class _Move(NamedTuple):
+    """An alarm leaves a band (-1) or enters one (1). In one second, those that leave come first."""
+
+    time: int
+    change: int
+    band: str
+
+
+async def _busiest_in_each_step(db: Database, start: int, end: int) -> list[Counter[str]]:
+    """What was open at the busiest moment of each step, so that a short alarm is not lost between two."""
+    moves = []
+    async for tree in trees_between(db, start, end):
+        times = [*(phase.time for phase in tree.phases), tree.ended or end + 1]
+        for phase, (since, until) in zip(tree.phases, pairwise(times), strict=True):
+            band = MASKED if phase.masked else phase.severity.label
+            if since < until and since <= end and until > start:
+                moves += [_Move(max(since, start), 1, band), _Move(until, -1, band)]
+    moves.sort(reverse=True)
+    is_open: Counter[str] = Counter()
+    steps = []
+    for step in range(1, STEPS + 1):
+        busiest = is_open.copy()
+        while moves and moves[-1].time <= start + (end - start) * step // STEPS:
+            move = moves.pop()
+            is_open[move.band] += move.change
+            if move.change > 0 and is_open.total() >= busiest.total():
+                busiest = is_open.copy()
+        steps.append(busiest)
+    return steps
 
 
 async def count_bands(db: Database, start: int, end: int) -> tuple[dict[str, str], int]:
-    """A stacked polygon for each severity, STEPS wide and 100 high, and the count at its top.
-
-    An alarm counts in every step during which it was open at all, so that a short one is not lost between two.
-    """
-    changes = {severity.label: [0] * (STEPS + 1) for severity in ALARM_SEVERITIES} | {"Masked": [0] * (STEPS + 1)}
-
-    def step(time: int) -> int:
-        return min(STEPS, max(0, (time - start) * STEPS // (end - start)))
-
-    async for tree in trees_between(db, start, end):
-        edges = [*(step(phase.time) for phase in tree.phases), min(STEPS, step(tree.ended or end) + 1)]
-        for phase, first, after in zip(tree.phases, edges, edges[1:], strict=False):
-            band = changes["Masked" if phase.masked else phase.severity.label]
-            band[first] += 1
-            band[after] -= 1
+    """A stacked polygon for each severity, STEPS wide and 100 high, and the most that were open at once."""
+    steps = await _busiest_in_each_step(db, start, end)
     tops = {}
     below = [0] * STEPS
-    for name, change in changes.items():
-        tops[name] = below = [under + count for under, count in zip(below, accumulate(change), strict=False)]
+    for band in (*(severity.label for severity in ALARM_SEVERITIES), MASKED):
+        below = [under + counts[band] for under, counts in zip(below, steps, strict=True)]
+        tops[band] = below
     peak = max(below)
 
     def outline(counts: list[int]) -> str:
@@ -51,20 +72,33 @@ class Dot(NamedTuple):
     point: TrendPoint
 
 
+class Threshold(NamedTuple):
+    """A threshold, over the stretch in which it held."""
+
+    value: float
+    y: float
+    start: float
+    end: float
+
+
 @dataclass
 class Plot:
-    """Positions are percentages of the picture. `thresholds` has the height of each."""
+    """Positions are percentages of the picture."""
 
     dots: list[Dot]
-    thresholds: dict[float, float]
+    limits: list[Threshold]
     low: float
     high: float
 
 
-def plot(trend: Trend, most: int = 500) -> Plot | None:
-    if not (points := trend.points[-most:]):
+def plot(trend: Trend) -> Plot | None:
+    if not trend.points:
         return None
-    values = [*(point.value for point in points), *trend.thresholds]
+    points = _thinned(trend.points)
+    changes = [next(same) for limit, same in groupby(points, lambda point: point.threshold) if limit is not None]
+    # The two ends of a range are no change of threshold, and only the latest few changes can be read.
+    changes = [] if {point.threshold for point in changes} <= {*trend.thresholds} else changes[-_LIMITS_DRAWN:]
+    values = [*(point.value for point in points), *trend.thresholds, *(point.threshold or 0 for point in changes)]
     low = min(values)
     high = max(values)
 
@@ -74,34 +108,30 @@ def plot(trend: Trend, most: int = 500) -> Plot | None:
     def height(value: float) -> float:
         return round(90 - 78 * share(value, low, high), 2)
 
-    dots = [Dot(across(point.time), height(point.value), point) for point in points]
-    return Plot(dots, {limit: height(limit) for limit in trend.thresholds}, low, high)
+    edges = [*(across(point.time) for point in changes), 100]
+    earlier = [(point.threshold or 0, *edge) for point, edge in zip(changes, pairwise(edges), strict=True)]
+    stretches = earlier or [(limit, 0, 100) for limit in trend.thresholds]
+    limits = [Threshold(value, height(value), start, end) for value, start, end in stretches]
+    return Plot([Dot(across(point.time), height(point.value), point) for point in points], limits, low, high)
 
 
-@dataclass
-class Node:
-    """`row` and `depth` place it; `parent` is the row of its cause. A burst with no cause has no `tree`."""
+def _thinned(points: list[TrendPoint]) -> list[TrendPoint]:
+    """Of each stretch, the lowest and the highest, so that no peak is lost; and the very first and last."""
+    size = math.ceil(len(points) / _STRETCHES)
+    if size <= 2:
+        return points
+    kept = [points[0]]
+    for first in range(1, len(points) - 1, size):
+        stretch = points[first : min(first + size, len(points) - 1)]
+        extremes = {each.time: each for each in (min(stretch, key=_value), max(stretch, key=_value))}
+        earlier, *later = (extremes[time] for time in sorted(extremes))
+        kept.append(replace(earlier, after_gap=any(point.after_gap for point in stretch)))
+        kept += [replace(point, after_gap=False) for point in later]
+    return [*kept, points[-1]]
 
-    tree: Summary | None
-    row: int = 0
-    depth: int = 0
-    parent: int = 0
-    edge: Edge | None = None
 
-
-def outline_of(incident: Incident, most: int, through: str | None = None) -> tuple[list[Node], int]:
-    """At most `most` effects, always with the way to the root `through`; and how many were left out."""
-    causes = {edge.effect.root: edge.cause for edge in incident.edges}
-    wanted = {edge.effect.root for edge in incident.edges[:most]}
-    while through in causes:
-        wanted.add(through)
-        through = causes[through]
-    nodes = {incident.id: Node(incident.cause)}
-    for edge in incident.edges:
-        if edge.effect.root in wanted:
-            parent = nodes[edge.cause]
-            nodes[edge.effect.root] = Node(edge.effect, len(nodes), parent.depth + 1, parent.row, edge)
-    return list(nodes.values()), len(incident.edges) + 1 - len(nodes)
+def _value(point: TrendPoint) -> float:
+    return point.value
 
 
 def fit(text: str, columns: int) -> str:

@@ -1,5 +1,6 @@
 """Renders the console's templates for one reader. Everything is escaped."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+import orjson
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -15,10 +17,13 @@ from markupsafe import Markup
 from bridge.core.durations import spell_duration
 from bridge.core.ids import digest
 from bridge.core.model import ALARM_SEVERITIES, Severity
+from bridge.core.summary import Summary
+from bridge.core.tree import MASK_RAN_OUT, RecordType
+from bridge.language.translate import CHINESE, ENGLISH, Translator
+from bridge.query.records import StoredRecord
 from bridge.web.auth.access import signed_in
 from bridge.web.auth.tokens import Role, Token
 from bridge.web.console import charts
-from bridge.web.console.chinese import CHINESE
 from bridge.web.service import Service
 
 _templates = Environment(
@@ -28,18 +33,16 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"Severity": Severity, "SEVERITIES": ALARM_SEVERITIES, "charts": charts}
-_templates.filters["period"] = spell_duration
+_templates.globals |= {"Severity": Severity, "SEVERITIES": ALARM_SEVERITIES, "fit": charts.fit, "STEPS": charts.STEPS}
+_NAMES_SENT = 100
+_OWN_COMMENTS = (MASK_RAN_OUT, "Not cleared by ")
 
 
 @dataclass
 class Page:
     request: Request
     service: Service
-
-    @cached_property
-    def token(self) -> Token | None:
-        return signed_in(self.request, self.service)
+    token: Token | None
 
     @property
     def may_read(self) -> bool:
@@ -50,9 +53,9 @@ class Page:
         return not self.service.tokens or bool(self.token and self.token.may(Role.OPERATE))
 
     @cached_property
-    def language(self) -> str:
+    def t(self) -> Translator:
         wanted = self.request.cookies.get("language") or self.request.headers.get("accept-language", "")
-        return "zh-Hans" if wanted.lower().startswith("zh") else "en"
+        return Translator(CHINESE if wanted.lower().startswith("zh") else ENGLISH)
 
     @property
     def theme(self) -> str:
@@ -65,11 +68,26 @@ class Page:
     @property
     def key(self) -> tuple[object, ...]:
         """All that a view's content depends on, apart from the store."""
-        return self.request.url.path, self.request.url.query, self.language, self.may_act, self.stale
+        return self.request.url.path, self.request.url.query, self.t.language, self.may_act, self.stale
 
-    def t(self, english: str, /, **facts: object) -> str:
-        text = CHINESE.get(english, english) if self.language != "en" else english
-        return text.format_map(facts) if facts else text
+    def period(self, seconds: int) -> str:
+        return self.t.period(spell_duration(seconds))
+
+    def comment(self, record: StoredRecord) -> str:
+        """The bridge writes that of a clear, and of a few other records. A user's own stays as it was typed."""
+        is_ours = record.type is RecordType.CLEARED or record.comment.startswith(_OWN_COMMENTS)
+        return self.t.sentence(record.comment) if is_ours else record.comment
+
+    def alarms(self, trees: Iterable[Summary]) -> str:
+        """For a tick box: each root that it stands for, and the names by which to ask about them."""
+        named = [
+            (
+                tree.root,
+                f"{tree.element} · {self.t.mapped(tree.parameter)} {tree.index}" if number < _NAMES_SENT else "",
+            )
+            for number, tree in enumerate(trees)
+        ]
+        return orjson.dumps(named).decode()
 
     def time(self, seconds: int | None, layout: str = "%m-%d %H:%M:%S") -> str:
         return datetime.fromtimestamp(seconds, self.service.db.zone).strftime(layout) if seconds else ""
@@ -87,9 +105,21 @@ class Page:
     def render(self, template: str, **values: Any) -> Markup:
         return Markup(_templates.get_template(template).render(page=self, t=self.t, **values))
 
+    def _past(self) -> int | None:
+        """The moment that a list shows, if it is not now."""
+        is_listing = self.request.url.path in ("/", "/active", "/masked")
+        return self.service.board.moment(self.request.query_params.get("at", "").strip()) if is_listing else None
+
     def respond(self, title: str, content: Markup, status: int = 200, *, live: bool = True) -> Response:
-        html = self.render("layout.html", title=title, content=content, live=live)
+        html = self.render(
+            "layout.html", title=title, content=content, live=live, past=self._past() if status == 200 else None
+        )
         tag = f'"{digest(html.encode(errors="replace"))}"'
         if status == 200 and self.request.headers.get("if-none-match") == tag:
             return Response(status_code=304, headers={"ETag": tag})
         return HTMLResponse(html, status, {"ETag": tag, "Cache-Control": "no-store"})
+
+
+async def open_page(request: Request, service: Service) -> Page:
+    session = await signed_in(request, service)
+    return Page(request, service, session.token if session else None)

@@ -14,17 +14,20 @@ from bridge.core.correlation.incidents import Incident
 from bridge.core.durations import DAY, HOUR, MINUTE
 from bridge.core.errors import BridgeError, UsageError
 from bridge.core.summary import Summary
+from bridge.core.text import shorten
 from bridge.query.active import ask_active
 from bridge.query.alarm import AlarmRequest, ask_alarm
-from bridge.query.filters import Filters
+from bridge.query.filters import Filters, Text
 from bridge.query.history import HistoryRequest, ask_history
 from bridge.query.incidents import ask_incidents
 from bridge.query.listing import ListingRequest
+from bridge.query.names import unknown_names
 from bridge.query.report import ReportRequest, ask_report
 from bridge.query.trend import TrendRequest, ask_trend
 from bridge.web.console import charts
-from bridge.web.console.page import Page
-from bridge.web.service import Serving, status_of
+from bridge.web.console.outline import outline_of
+from bridge.web.console.page import Page, open_page
+from bridge.web.service import Service, Serving, status_of
 
 router = APIRouter(include_in_schema=False)
 Query = TypeVar("Query", bound=BaseModel)
@@ -33,6 +36,7 @@ Query = TypeVar("Query", bound=BaseModel)
 _MAX_AGE = 0.5
 _ROWS = 200
 _INCIDENTS = 50
+_MEMBERS = 8
 
 _ALARM_ORDERS: dict[str, Callable[[Summary], Any]] = {
     "severity": lambda tree: tree.urgency,
@@ -59,6 +63,7 @@ class ListView(ListingRequest):
 
     sort: str = "severity"
     page: int = Field(1, ge=1)
+    incident: Text | None = None
 
 
 def _view(path: str, title: str, *, costly: bool = False) -> Callable[[Callable[[Page], Awaitable[Markup]]], None]:
@@ -67,7 +72,7 @@ def _view(path: str, title: str, *, costly: bool = False) -> Callable[[Callable[
     def register(content: Callable[[Page], Awaitable[Markup]]) -> None:
         @router.get(path)
         async def route(request: Request, service: Serving) -> Response:
-            page = Page(request, service)
+            page = await open_page(request, service)
             if not page.may_read:
                 return RedirectResponse(page.url("/sign-in", only=(), next=page.url()), 303)
             try:
@@ -75,9 +80,22 @@ def _view(path: str, title: str, *, costly: bool = False) -> Callable[[Callable[
                 return page.respond(title, await service.board.shared(page.key, lambda: content(page), costly=costly))
             except BridgeError as error:
                 status = status_of(error)
-                return page.respond(title, page.render("failure.html", error=str(error), status=status), status)
+                return page.respond(title, _failure(page, page.t.sentence(str(error)), status), status)
 
     return register
+
+
+def _failure(page: Page, error: str, status: int) -> Markup:
+    return page.render("failure.html", error=error, status=status)
+
+
+async def no_such_page(request: Request, service: Service) -> Response:
+    page = await open_page(request, service)
+    return page.respond("Alarm console", _failure(page, page.t("There is no such page"), 404), 404, live=False)
+
+
+async def _render(page: Page, template: str, query: Filters, **values: Any) -> Markup:
+    return page.render(template, query=query, unknown=await unknown_names(page.service.db.store, query), **values)
 
 
 def _query(page: Page, model: type[Query], **fixed: Any) -> Query:
@@ -92,7 +110,14 @@ def _query(page: Page, model: type[Query], **fixed: Any) -> Query:
     try:
         return model(**given | lists | fixed)
     except ValidationError as invalid:
-        raise UsageError("{loc[0]}: {msg}".format_map(invalid.errors()[0])) from None
+        error = invalid.errors()[0]
+        raise UsageError(f"{error['loc'][0]} cannot be {shorten(str(error['input']), 50)!r}") from None
+
+
+def _paging(query: ListView, total: int, size: int) -> dict[str, Any]:
+    pages = max(1, math.ceil(total / size))
+    number = min(query.page, pages)
+    return {"total": total, "pages": pages, "number": number, "shown": slice((number - 1) * size, number * size)}
 
 
 def _listing(
@@ -101,18 +126,13 @@ def _listing(
     """What the list views share: a page of `found`, the severity counts among `trees`, and the time slider."""
     if query.sort != "severity":
         if query.sort.removeprefix("-") not in orders:
-            raise UsageError(f"sort: expected one of {', '.join(orders)}")
+            raise UsageError(f"sort cannot be {shorten(query.sort, 50)!r}")
         found = sorted(found, key=orders[query.sort.removeprefix("-")], reverse=query.sort.startswith("-"))
-    pages = max(1, math.ceil(len(found) / size))
-    number = min(query.page, pages)
+    paging = _paging(query, len(found), size)
     at = page.service.board.moment(query.at)
     now = page.service.db.now() // MINUTE * MINUTE
-    return {
-        "query": query,
-        "items": found[(number - 1) * size : number * size],
-        "total": len(found),
-        "number": number,
-        "pages": pages,
+    return paging | {
+        "items": found[paging["shown"]],
         "counts": Counter(tree.severity for tree in query.model_copy(update={"severity": []}).select(trees)),
         "at": at,
         "chart_end": now if at is None or at > now - DAY else at // HOUR * HOUR + 12 * HOUR,
@@ -125,8 +145,15 @@ async def incidents(page: Page) -> Markup:
     board = page.service.board
     query = _query(page, ListView, limit=None, cursor=None)
     found = await ask_incidents(board, query)
-    unmasked = [tree for tree in await board.trees(found.at) if not tree.masked]
-    return page.render("incidents.html", **_listing(page, query, unmasked, found.items, _INCIDENT_ORDERS, _INCIDENTS))
+    listing = _listing(page, query, await board.trees(found.at), found.items, _INCIDENT_ORDERS, _INCIDENTS)
+    outlines = [outline_of(incident, slice(_MEMBERS), query) for incident in listing["items"]]
+    if query.incident:
+        outlines = []
+        listing |= _paging(query, 0, _ROWS)
+        for incident in (each for each in found.items if each.id == query.incident):
+            listing |= _paging(query, len(query.select(incident.alarms)), _ROWS)
+            outlines.append(outline_of(incident, listing["shown"], query))
+    return await _render(page, "incidents.html", query, outlines=outlines, **listing)
 
 
 async def _alarms(page: Page, *, masked: bool) -> Markup:
@@ -134,12 +161,14 @@ async def _alarms(page: Page, *, masked: bool) -> Markup:
     query = _query(page, ListView, masked=None, limit=None, cursor=None)
     found = await ask_active(board, query.model_copy(update={"masked": masked}))
     trees = [tree for tree in await board.trees(found.at) if tree.masked == masked]
-    return page.render("alarms.html", masked=masked, **_listing(page, query, trees, found.items, _ALARM_ORDERS, _ROWS))
+    return await _render(
+        page, "alarms.html", query, masked=masked, **_listing(page, query, trees, found.items, _ALARM_ORDERS, _ROWS)
+    )
 
 
 async def _records(page: Page, *, events: bool) -> Markup:
     query = _query(page, HistoryRequest, events=events, limit=_ROWS)
-    return page.render("records.html", query=query, found=await ask_history(page.service.board, query))
+    return await _render(page, "records.html", query, found=await ask_history(page.service.board, query))
 
 
 _view("/active", "Active")(lambda page: _alarms(page, masked=False))
@@ -151,7 +180,7 @@ _view("/history", "History")(lambda page: _records(page, events=False))
 @_view("/report", "Report", costly=True)
 async def report(page: Page) -> Markup:
     query = _query(page, ReportRequest)
-    return page.render("report.html", query=query, report=await ask_report(page.service.board, query))
+    return await _render(page, "report.html", query, report=await ask_report(page.service.board, query))
 
 
 @_view("/alarms/{root}", "Alarm")
@@ -165,13 +194,15 @@ async def alarm(page: Page) -> Markup:
 
     # A trend can have tens of thousands of points, and changes only with an alert of its own.
     alerts = detail.tree and (detail.tree.last_raise, detail.tree.alerts, detail.tree.ended)
-    return page.render("alarm.html", detail=detail, plot=await board.kept(("trend", root, alerts), draw))
+    outlines = [outline_of(each, slice(10), always=[root]) for each in detail.incidents[:5] if each.edges]
+    plot = await board.kept(("trend", root, alerts), draw)
+    return page.render("alarm.html", detail=detail, plot=plot, outlines=outlines)
 
 
 @router.get("/chart.svg")
 async def chart(request: Request, service: Serving, end: int) -> Response:
     """The day before `end`. It is a picture of its own, so that the list never waits for a day of closed trees."""
-    page = Page(request, service)
+    page = await open_page(request, service)
     end = min(max(end, DAY), service.db.now())
     if not page.may_read:
         return Response(status_code=401)

@@ -1,6 +1,6 @@
 // The server renders everything. This file handles preferences, filters and the time slider.
-import { go, one, refresh } from "./live.js";
-import "./selection.js";
+import "./keys.js";
+import { go, one, poll } from "./live.js";
 
 function remember(name, value) {
   document.cookie = `${name}=${value}; path=/; max-age=31536000; samesite=lax`;
@@ -21,11 +21,9 @@ document.addEventListener("click", ({ target }) => {
   }
 });
 
-let typing;
 document.addEventListener("input", ({ target }) => {
   if (target.name === "search") {
-    clearTimeout(typing);
-    typing = setTimeout(() => go({ search: target.value.trim() }), 150);
+    go({ search: target.value.trim() }, 150);
   } else if (target.id === "moment") {
     const local = new Date(target.value * 1000).toLocaleString("sv", { timeZone: target.dataset.zone });
     one("#exact").value = local.slice(0, 16).replace(" ", "T");
@@ -51,9 +49,10 @@ document.addEventListener("submit", (event) => {
   }
 });
 
-if ("polls" in document.body.dataset) {
-  (async function poll() {
-    await refresh();
-    setTimeout(poll, 1000);
-  })();
+// The toolbar sticks below the banners, however many lines they take.
+const banners = one(".banners");
+if (banners) {
+  new ResizeObserver(() => document.body.style.setProperty("--banners", `${banners.offsetHeight}px`)).observe(banners);
 }
+
+if ("polls" in document.body.dataset) poll();

@@ -1,77 +1,104 @@
-// Keeps the page current by fetching its own address and swapping the parts that have changed.
+// Keeps the page current: fetches its own address, and has Idiomorph change only what differs.
 export const one = (selector, root = document) => root.querySelector(selector);
 export const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 
-const shown = new Map(all("[data-live]").map((part) => [part.dataset.live, part.outerHTML]));
+const ANSWER_WITHIN = 8000;
+// Fields whose text the user has changed and not yet sent. No update may overwrite it.
+const edited = new Set();
 let tag = "";
 let latest = 0;
 let pressed = false;
+let typing;
 
-// A part that is swapped under a pressed pointer loses the click or the drag.
+// A row that moves under a pressed pointer takes the click that was meant for another.
 addEventListener("pointerdown", () => (pressed = true));
-for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"]) addEventListener(name, () => (pressed = false));
+for (const name of ["pointerup", "pointercancel", "contextmenu", "blur"]) {
+  addEventListener(name, () => (pressed = false));
+}
+document.addEventListener("input", ({ target }) => target.matches("#filter input") && edited.add(target));
 
-export function go(changes) {
+// True from a change of filter or moment until its answer is shown. The list is then not what the user asked for.
+export const isOutdated = () => document.body.classList.contains("outdated");
+
+export function go(changes, delay = 0) {
   const url = new URL(location);
   for (const [name, value] of Object.entries({ ...changes, page: "", cursor: "" })) {
     if (value) url.searchParams.set(name, value);
     else url.searchParams.delete(name);
   }
+  for (const field of edited) if (field.name in changes) edited.delete(field);
+  if (url.href === location.href) return;
   history.replaceState(null, "", url);
-  return refresh();
+  latest++;
+  tag = "";
+  document.body.classList.add("outdated");
+  document.dispatchEvent(new Event("outdated"));
+  clearTimeout(typing);
+  typing = setTimeout(refresh, delay);
 }
 
 export async function refresh() {
   const turn = ++latest;
-  let answering = false;
+  let isAnswering = false;
   try {
-    const response = await fetch(location.href, { headers: { "If-None-Match": tag }, signal: AbortSignal.timeout(5000) });
+    const options = { headers: { "If-None-Match": tag }, signal: AbortSignal.timeout(ANSWER_WITHIN) };
+    const response = await fetch(location.href, options);
     if (response.redirected) return location.reload();
-    answering = response.status < 500;
-    if (answering && response.status !== 304) {
+    isAnswering = response.status < 500;
+    if (isAnswering && response.status !== 304) {
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
-      if (turn === latest && !pressed && swap(page)) tag = response.headers.get("ETag");
+      if (turn === latest && !pressed) {
+        show(one("#page", page));
+        tag = response.headers.get("ETag");
+      }
     }
   } catch {
-    answering = false;
+    isAnswering = false;
   }
-  one("#offline").hidden = answering;
-  document.body.classList.toggle("offline", !answering);
+  document.body.classList.toggle("offline", !isAnswering);
 }
 
-// Returns false if a part had to be left for later.
-function swap(page) {
-  const parts = all("[data-live]", page);
-  const ticked = new Set(all("input:checked").map((box) => `${box.name} ${box.value}`));
-  const row = document.activeElement.closest("[data-row]");
-  const keys = all("[data-row]").map((each) => each.dataset.row);
-  // If the current row has gone, the one before it takes the focus, so that `j` leads to the one that was next.
-  const nearest = row ? keys.slice(0, keys.indexOf(row.dataset.row) + 1).reverse() : [];
-  const focused = document.activeElement.id;
-  const anchors = scrollY ? all("[data-row]").map((each) => [each.dataset.row, each.getBoundingClientRect().top]) : [];
-  let whole = true;
-  if (parts.some((part) => !shown.has(part.dataset.live))) {
-    one("main").replaceWith(one("main", page));
-    for (const part of all("main [data-live]")) shown.set(part.dataset.live, part.outerHTML);
-  }
-  for (const part of parts.filter((each) => shown.get(each.dataset.live) !== each.outerHTML)) {
-    if (part.dataset.live === "slider" && focused === "exact") {
-      whole = false;
-      continue;
-    }
-    shown.set(part.dataset.live, part.outerHTML);
-    one(`[data-live="${part.dataset.live}"]`).replaceWith(part);
-  }
-  for (const box of all("input[name=root], input[name=incident]")) box.checked ||= ticked.has(`${box.name} ${box.value}`);
-  const rowOf = (key) => one(`[data-row="${CSS.escape(key)}"]`);
-  if (document.activeElement === document.body) {
-    const target = row ? nearest.map(rowOf).find(Boolean) : focused && one(`#${focused}`);
-    target?.focus?.({ preventScroll: true });
-    // Nobody chose that row, so no key acts on it until they move.
-    if (row && target && (target.dataset.row !== row.dataset.row || "inherited" in row.dataset)) target.dataset.inherited = "";
-  }
-  const [key, top] = anchors.find(([each, at]) => at > 0 && rowOf(each)) ?? [];
-  if (key) scrollBy(0, rowOf(key).getBoundingClientRect().top - top);
-  document.dispatchEvent(new Event("swapped"));
-  return whole;
+export async function poll() {
+  await refresh();
+  setTimeout(poll, 1000);
+}
+
+function show(page) {
+  const restoreFocus = rememberFocus();
+  const restoreScroll = rememberScroll();
+  const beforeAttributeUpdated = (name, element) => {
+    if (name === "value") return !edited.has(element) && element !== document.activeElement;
+    return name !== "checked" && name !== "data-inherited";
+  };
+  Idiomorph.morph(one("#page"), page, { restoreFocus: false, callbacks: { beforeAttributeUpdated } });
+  restoreFocus();
+  restoreScroll();
+  document.body.classList.remove("outdated");
+  document.dispatchEvent(new Event("shown"));
+}
+
+// A row that is moved loses the focus, and one that has gone must hand it on.
+function rememberFocus() {
+  const focused = document.activeElement;
+  const row = focused.closest("[data-row]");
+  const rows = all("[data-row]");
+  const above = rows.slice(0, Math.max(0, rows.indexOf(row))).reverse();
+  const idsAbove = above.map((each) => each.id);
+  return () => {
+    if (focused === document.body || (focused.isConnected && focused === document.activeElement)) return;
+    const sameRow = row && (document.getElementById(row.id) ?? one(`[data-root="${row.dataset.root}"]`));
+    const same = focused.isConnected ? focused : (document.getElementById(focused.id) ?? sameRow);
+    // The row above, so that `j` leads to the one that was next. Nobody chose it, so no key acts on it.
+    const heir = same ?? idsAbove.map((id) => document.getElementById(id)).find(Boolean);
+    heir?.focus({ preventScroll: true });
+    if (heir && (!same || "inherited" in focused.dataset)) heir.dataset.inherited = "";
+  };
+}
+
+function rememberScroll() {
+  const places = scrollY ? all("[data-row]").map((row) => ({ id: row.id, top: row.getBoundingClientRect().top })) : [];
+  return () => {
+    const anchor = places.find(({ id, top }) => top > 0 && document.getElementById(id));
+    if (anchor) scrollBy(0, document.getElementById(anchor.id).getBoundingClientRect().top - anchor.top);
+  };
 }

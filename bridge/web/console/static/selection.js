@@ -1,113 +1,59 @@
-// Selecting alarms and acting on them, by mouse and by keyboard.
-import { all, one, refresh } from "./live.js";
+// Which alarms are ticked. They are held by root, never by position, and the boxes only show that.
+import { all, one } from "./live.js";
 
-const ASKS_FIRST = ["comment", "mask", "clear"];
-const unique = (boxes) => [...new Set(boxes.map((box) => box.value))];
-const focusedRow = () => document.activeElement.closest("[data-row]");
+const ticked = new Map();
 
-// What is ticked; failing that, for the keyboard, the row that has the focus.
-function chosen(orFocused) {
-  const incidents = all("input[name=incident]:checked");
-  let boxes = all("input[name=root]:checked").filter((box) => !box.closest(".incident:has(h2 :checked)"));
-  if (orFocused && !boxes.length && !incidents.length && focusedRow()?.matches(":not([data-inherited])")) {
-    boxes = all("input[name=root]", focusedRow());
+export const focusedRow = () => document.activeElement.closest("[data-row]");
+
+// The roots and names that a box stands for: one alarm, or an incident's members as the page last showed them.
+function alarmsOf(box) {
+  if (box.id === "all") return all("[data-alarms]").flatMap(alarmsOf);
+  return JSON.parse(box.dataset.alarms);
+}
+
+// What is ticked; failing that, for a key, the row that has the focus.
+export function chosen() {
+  const own = one("[data-own-alarm]");
+  const row = focusedRow();
+  const box = own ?? (row && !("inherited" in row.dataset) && one("[data-alarms]", row));
+  return ticked.size || !box ? new Map(ticked) : new Map(alarmsOf(box));
+}
+
+export function untick(roots = [...ticked.keys()]) {
+  for (const root of roots) ticked.delete(root);
+  showTicks();
+}
+
+export function showTicks() {
+  const onPage = new Set(all("[data-alarms]").flatMap((box) => alarmsOf(box).map(([root]) => root)));
+  for (const root of ticked.keys()) if (!onPage.has(root)) ticked.delete(root);
+  for (const box of all("input[data-alarms], #all")) {
+    const alarms = alarmsOf(box);
+    const count = alarms.filter(([root]) => ticked.has(root)).length;
+    box.checked = count > 0 && count === alarms.length;
+    box.indeterminate = count > 0 && count < alarms.length;
   }
-  const roots = unique(boxes);
-  return {
-    orders: [...unique(incidents).map((incident) => ({ incident })), ...(roots.length ? [{ roots }] : [])],
-    count: incidents.reduce((sum, box) => sum + Number(box.dataset.size), roots.length),
-  };
+  const isWaiting = document.body.classList.contains("acting");
+  for (const button of all("[data-action]")) button.disabled = isWaiting || !(ticked.size || one("[data-own-alarm]"));
+  if (one("#chosen")) one("#chosen").textContent = ticked.size ? `${ticked.size} ✓` : "";
 }
 
-function showSelection() {
-  const { count } = chosen();
-  for (const button of all("[data-action]")) button.disabled = !count;
-  if (one("#chosen")) one("#chosen").textContent = count ? `${count} ✓` : "";
-}
-
-function selectNone() {
-  for (const box of all("input:checked:not([hidden])")) box.checked = false;
-  showSelection();
-}
-
-function ask(action, title) {
-  const dialog = one("#ask");
-  const form = one("form", dialog);
-  form.reset();
-  form.text.required = action === "comment";
-  one("#period").hidden = action !== "mask";
-  one("h2", dialog).textContent = title;
-  dialog.returnValue = "";
-  dialog.showModal();
-  const answers = () => ({ text: form.text.value, period: (action === "mask" && form.period.value) || null });
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue && answers())));
-}
-
-let fading;
-function tell(text, seconds) {
-  Object.assign(one("#toast"), { textContent: text, hidden: false });
-  clearTimeout(fading);
-  fading = setTimeout(() => (one("#toast").hidden = true), seconds * 1000);
-}
-
-async function act({ action, name }) {
-  const { orders, count } = chosen(true);
-  const answers = count && (ASKS_FIRST.includes(action) ? await ask(action, `${name} × ${count}`) : {});
-  if (!answers) return;
-  const results = [];
-  try {
-    for (const order of orders) {
-      const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ ...order, ...answers }) };
-      const answer = await (await fetch(`/api/v1/${action}`, request)).json();
-      results.push(...(answer.detail ? [{ cause: answer.detail }] : answer));
-    }
-  } catch {
-    results.push({ cause: one("#toast").dataset.failed });
+document.addEventListener("change", ({ target }) => {
+  if (!target.matches("input[data-alarms], #all")) return;
+  for (const [root, name] of alarmsOf(target)) {
+    if (target.checked) ticked.set(root, name);
+    else ticked.delete(root);
   }
-  const problems = results.filter((result) => result.cause).map(({ element, cause }) => (element ? `${element}: ${cause}` : cause));
-  const done = results.length - problems.length;
-  tell([`${name}: ${done} / ${results.length}`, ...problems.slice(0, 5)].join("\n"), problems.length ? 12 : 3);
-  if (!problems.length) selectNone();
-  await refresh();
-}
-
-function move(step) {
-  const rows = all("[data-row]");
-  for (const row of rows) delete row.dataset.inherited;
-  rows[focusedRow() ? rows.indexOf(focusedRow()) + step : 0]?.focus();
-}
-
-const KEYS = {
-  j: () => move(1),
-  k: () => move(-1),
-  x: () => focusedRow() && one("input", focusedRow())?.click(),
-  "/": () => one("input[name=search]")?.focus(),
-  "?": () => one("#keys")?.showModal(),
-  Escape: selectNone,
-};
-
-document.addEventListener("keydown", (event) => {
-  const { key, target } = event;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || one("dialog[open]")) return;
-  if (target.matches("input:not([type=checkbox], [type=range]), select")) return key === "Escape" && target.blur();
-  if (key === "Enter" && target.matches("[data-row]")) return one("a.element", target).click();
-  const button = one(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
-  if (!KEYS[key] && !button) return;
-  event.preventDefault();
-  if (button) act(button.dataset);
-  else KEYS[key]();
+  showTicks();
 });
 
 document.addEventListener("click", ({ target }) => {
-  const button = target.closest("[data-action]");
   const row = target.closest("[data-row]");
-  if (button) act(button.dataset);
-  else if (row && !target.closest("a, input") && getSelection().isCollapsed) one("input", row)?.click();
+  if (row && !target.closest("a, input") && getSelection().isCollapsed) one("input", row)?.click();
 });
 
-document.addEventListener("change", ({ target }) => {
-  if (target.id === "all") for (const box of all("input[name=root]")) box.checked = target.checked;
-  showSelection();
-});
-document.addEventListener("swapped", showSelection);
-showSelection();
+document.addEventListener("outdated", () => untick());
+document.addEventListener("shown", showTicks);
+// After Back, the browser may have restored the boxes by position.
+addEventListener("pageshow", () => setTimeout(showTicks));
+showTicks();

@@ -1,53 +1,14 @@
-"""The console, in Chromium."""
+"""The console's main paths."""
 
-import shutil
-import subprocess
-import sys
-
-import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
+from tests.support.browser import row, sign_in
 from tests.support.program import lines
 from tests.support.serving import SECRETS, TOKENS, serving
 from tests.support.stores import NOW
-
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    found = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if found is None:
-        subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found)
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(viewport={"width": 1360, "height": 500}) as context:
-        page = context.new_page()
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
-        yield page
-        assert faults == []
-
-
-@pytest.fixture
-def server(run):
-    run("ingest", "-", input=lines(demo_night(NOW)))
-    with serving(run) as server:
-        server.send = lambda *sent: httpx.post(f"{server.url}/api/v1/alerts", json=sent).raise_for_status()
-        yield server
-
-
-def row(page, text):
-    return page.locator("[data-row]", has_text=text)
 
 
 def test_an_incident_leads_from_cause_to_effects_and_is_taken_whole(page, server):
@@ -135,22 +96,20 @@ def test_the_slider_goes_back_in_time(page, server):
 def test_signing_in_and_what_each_role_sees(page, run):
     run("ingest", "-", input=lines(demo_night(NOW)))
 
-    def sign_in(secret):
-        page.get_by_label("Token").fill(secret)
-        page.get_by_role("button", name="Sign in").click()
-
     with serving(run, "serve", "--tokens", TOKENS) as server:
         page.goto(f"{server.url}/active?severity=critical")
-        sign_in(SECRETS["intake"])
+        sign_in(page, SECRETS["intake"])
         expect(page.get_by_role("alert")).to_contain_text("not a token for the console")
-        sign_in(SECRETS["read"])
+        sign_in(page, SECRETS["read"])
         expect(page.locator("[data-row]")).to_have_count(1)
         expect(page.locator("[data-action], input[type=checkbox]")).to_have_count(0)
         (cookie,) = page.context.cookies()
         assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
+        assert SECRETS["read"] not in cookie["value"]
+        expect(page.locator("#user")).to_have_text("wall · read-only")
 
         page.get_by_role("button", name="Sign out").click()
-        sign_in(SECRETS["operate"])
+        sign_in(page, SECRETS["operate"])
         row(page, "Broken").get_by_role("checkbox").check()
         page.get_by_role("button", name="Acknowledge").click()
         expect(row(page, "Broken").locator(".owner")).to_have_text("li")

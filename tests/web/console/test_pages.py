@@ -14,12 +14,14 @@ from bridge.core.durations import MINUTE
 from bridge.core.errors import Unavailable
 from bridge.core.model import Kind
 from bridge.core.tree import RecordType
+from bridge.language.sentences import SENTENCES
+from bridge.language.translate import PHRASES
 from bridge.query.summaries import trees_at
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from bridge.store.freshness import announce
+from bridge.web.auth import sessions
 from bridge.web.console import views as console
-from bridge.web.console.chinese import CHINESE
 from tests.support.program import eventually, lines
 from tests.support.serving import SECRETS, TOKENS, client_for, serving
 from tests.support.stores import NOW, feed
@@ -83,10 +85,10 @@ def test_every_phrase_has_its_chinese():
     templates = "".join(
         path.read_text() for path in Path(bridge.web.__file__).parent.joinpath("console/templates").iterdir()
     )
-    phrases = {match[1] for match in re.findall(r"""\bt\((["'])(.+?)\1[,)]""", templates)}
+    phrases = {match[1] for match in re.findall(r"""(?<![.\w])t\((["'])(.+?)\1[,)]""", templates)}
     assert len(phrases) > 70
-    assert (phrases | {each.label for each in RecordType}) - CHINESE.keys() == set()
-    for english, chinese in CHINESE.items():
+    assert (phrases | {each.label for each in RecordType}) - PHRASES.keys() == set()
+    for english, chinese in PHRASES.items():
         assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", chinese))
 
 
@@ -128,3 +130,42 @@ def test_the_served_demo_keeps_alerting(run, tmp_path):
     with serving(run, "demo", "--serve") as server:
         eventually(lambda: "growth.dws_funnel" in httpx.get(server.url).text)
         assert server.stop() == 0
+
+
+def test_every_sentence_that_is_translated_is_still_written():
+    source = re.sub(
+        r'"\s+f?"',
+        "",
+        "".join(
+            path.read_text() for path in Path(bridge.__file__).parent.rglob("*.py") if "language" not in path.parts
+        ),
+    )
+    for english, chinese in SENTENCES.items():
+        assert max(re.split(r"{\w+}|[.,:] ", english), key=len).strip() in source, english
+        assert set(re.findall(r"{\w+}", chinese)) <= set(re.findall(r"{\w+}", english))
+
+
+async def test_the_chart_counts_only_alarms_that_were_open_at_once(bridge):
+    steps = [(0, "ERROR"), (5, "FINISH")]
+    await feed(
+        bridge, [alerts.batch(NOW - 900 + 10 * n + wait, why, f"t{n}") for n in range(12) for wait, why in steps]
+    )
+    assert "peak 1<" in (await client_for(bridge).get(f"/chart.svg?end={NOW}")).text
+
+
+async def test_a_session_ends_on_every_server_and_belongs_to_one_port(bridge, monkeypatch):
+    monkeypatch.setattr(sessions, "_READ_EVERY", 0)
+    first, second = (client_for(bridge, TOKENS) for _ in range(2))
+    await first.post("/sign-in", data={"token": SECRETS["operate"]})
+    second.cookies = dict(first.cookies)
+    assert (await second.get("/")).status_code == 200
+    assert (await second.get("http://127.0.0.1:8081/")).status_code == 303
+    await first.post("/sign-out")
+    assert (await second.get("/")).status_code == 303
+    assert (await second.get("/api/v1/active")).status_code == 401
+
+
+async def test_an_unknown_path_is_a_page_and_under_the_api_it_is_json(bridge):
+    client = client_for(bridge)
+    assert "<h2>This cannot be shown" in (await client.get("/nowhere")).text
+    assert "no such route" in (await client.get("/api/v1/nowhere")).json()["detail"]

@@ -1,0 +1,1 @@
+"""The product's own words in Simplified Chinese. They are model-translated."""

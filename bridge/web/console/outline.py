@@ -1,0 +1,54 @@
+"""Which members of an incident a page shows, and where each stands."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from bridge.core.correlation.incidents import Incident
+from bridge.core.correlation.links import Edge
+from bridge.core.summary import Summary
+from bridge.query.filters import Filters
+from bridge.query.summaries import by_urgency
+
+
+@dataclass
+class Node:
+    """`row` and `depth` place it; `parent` is the row of its cause. A burst with no cause has no `tree`."""
+
+    tree: Summary | None
+    row: int = 0
+    depth: int = 0
+    parent: int = 0
+    edge: Edge | None = None
+
+
+@dataclass
+class Outline:
+    """`matching` are the members that the filters take. `more` of those are not among the nodes."""
+
+    incident: Incident
+    nodes: list[Node]
+    matching: dict[str, Summary]
+    more: int
+
+
+def outline_of(
+    incident: Incident, shown: slice, filters: Filters | None = None, *, always: Collection[str] = ()
+) -> Outline:
+    """The `shown` part of the matching members, worst first, each with the way to it from the cause.
+
+    The worst member is always there, whether or not it matches.
+    """
+    members = filters.select(incident.alarms) if filters else incident.alarms
+    causes = {edge.effect.root: edge.cause for edge in incident.edges}
+    wanted = set()
+    for root in (*always, incident.worst.root, *(tree.root for tree in by_urgency(members)[shown])):
+        while root in causes and root not in wanted:
+            wanted.add(root)
+            root = causes[root]
+    nodes = {incident.id: Node(incident.cause)}
+    for edge in incident.edges:
+        if edge.effect.root in wanted:
+            parent = nodes[edge.cause]
+            nodes[edge.effect.root] = Node(edge.effect, len(nodes), parent.depth + 1, parent.row, edge)
+    matching = {tree.root: tree for tree in members}
+    return Outline(incident, list(nodes.values()), matching, more=len(matching.keys() - nodes.keys()))

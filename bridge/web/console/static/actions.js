@@ -1,0 +1,121 @@
+// Acts on the chosen alarms: exactly those that were chosen when the button was pressed.
+import { isOutdated, one, refresh } from "./live.js";
+import { chosen, showTicks, untick } from "./selection.js";
+
+const ALWAYS_ASKS = ["comment", "mask", "clear"];
+const MANY = 6;
+const NAMES_SHOWN = 100;
+const ROOTS_AT_ONCE = 1000;
+const ANSWER_WITHIN = 45000;
+
+const isActing = () => document.body.classList.contains("acting");
+
+export function act({ action, name }) {
+  const alarms = chosen();
+  if (!alarms.size || isOutdated() || isActing()) return;
+  // The same id goes with every try, so that an action whose answer was lost counts once.
+  const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const order = { action, name, alarms, id };
+  if (ALWAYS_ASKS.includes(action) || alarms.size >= MANY) ask(order);
+  else send(order, {}).catch((error) => tell(error.message, 12));
+}
+
+function ask(order) {
+  const dialog = one("#ask");
+  const form = one("form", dialog);
+  const failure = one(".banner", dialog);
+  form.reset();
+  form.text.required = order.action === "comment";
+  failure.textContent = "";
+  one("#period").hidden = order.action !== "mask";
+  one("h2", dialog).textContent = `${order.name} × ${order.alarms.size}`;
+  listNames(one("ul", dialog), [...order.alarms.values()]);
+  dialog.oncancel = (event) => isActing() && event.preventDefault();
+  form.onsubmit = async (event) => {
+    if (event.submitter?.value === "cancel" && !isActing()) return;
+    event.preventDefault();
+    if (isActing()) return;
+    failure.textContent = "";
+    try {
+      await send(order, { text: form.text.value, period: (order.action === "mask" && form.period.value) || null });
+      dialog.close();
+      await refresh();
+    } catch (error) {
+      failure.textContent = error.message;
+    }
+  };
+  dialog.showModal();
+}
+
+function listNames(list, names) {
+  const shown = names.filter(Boolean).slice(0, NAMES_SHOWN);
+  const rest = names.length - shown.length;
+  const lines = rest ? [...shown, list.dataset.more.replace("{count}", rest)] : shown;
+  list.replaceChildren(...lines.map((line) => Object.assign(document.createElement("li"), { textContent: line })));
+}
+
+// Throws if it is not known to have been done.
+async function send(order, answers) {
+  const roots = [...order.alarms.keys()];
+  const results = [];
+  setActing(true);
+  tell(`${order.name}…`);
+  try {
+    for (let first = 0; first < roots.length; first += ROOTS_AT_ONCE) {
+      const body = { ...answers, roots: roots.slice(first, first + ROOTS_AT_ONCE), request_id: order.id };
+      results.push(...(await post(order.action, body)));
+    }
+  } finally {
+    setActing(false);
+    one("#toast").hidden = true;
+  }
+  report(order, results);
+  untick(roots);
+  if (!one("#ask").open) await refresh();
+}
+
+async function post(action, body) {
+  let answer;
+  try {
+    const response = await fetch(`/actions/${action}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+      signal: AbortSignal.timeout(ANSWER_WITHIN),
+    });
+    answer = await response.json();
+  } catch {
+    throw new Error(one("#toast").dataset.failed);
+  }
+  if (!Array.isArray(answer)) throw new Error(answer.detail);
+  return answer;
+}
+
+function setActing(isOn) {
+  document.body.classList.toggle("acting", isOn);
+  showTicks();
+}
+
+function report(order, results) {
+  const problems = results.filter((result) => result.cause);
+  const done = results.filter((result) => !result.cause);
+  const nameOf = (result) => order.alarms.get(result.root) || result.element || result.root;
+  const lines = [
+    `${order.name}: ${done.length} / ${results.length}`,
+    ...problems.slice(0, 5).map((result) => `${nameOf(result)}: ${result.cause}`),
+    ...(problems.length || done.length >= MANY ? [] : done.map(nameOf)),
+  ];
+  tell(lines.join("\n"), problems.length ? 12 : 4);
+}
+
+let fading;
+function tell(text, seconds) {
+  Object.assign(one("#toast"), { textContent: text, hidden: false });
+  clearTimeout(fading);
+  if (seconds) fading = setTimeout(() => (one("#toast").hidden = true), seconds * 1000);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-action]");
+  if (button) act(button.dataset);
+});
