@@ -82,7 +82,9 @@ async def open_as_of_now(settings: Settings) -> AsyncIterator[Database]:
 
 async def warn_of_unknown_names(db: Database, filters: Filters) -> None:
     for unknown in await unknown_names(db.store, filters):
-        remark(f"No {unknown.kind} with the whole name {unknown.name} has ever alerted. Is it spelled right?", "yellow")
+        remark(
+            f"No {unknown.kind} with the whole name {unknown.name} has ever been seen. Is it spelled right?", "yellow"
+        )
 
 
 async def _tell_freshness(db: Database) -> None:

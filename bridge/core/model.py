@@ -210,6 +210,8 @@ class Action:
     """For its record, should a late finish turn out to have ended the tree before it."""
     request: str = ""
     """Its sender's id for it, so that it counts once if it is sent again."""
+    alerts_seen: int | None = None
+    """Set if the action had to be dated ahead, since an alert that comes later can then sort before it."""
 
 
 @dataclass

@@ -42,6 +42,7 @@ async def apply_actions(
             return tick(time) if state.tree else None
         if verdicts[key].objection:
             return None
+        action.alerts_seen = tree.alerts if time > engine.db.now() else None
         action.shown = Shown(tree.latest, tree.leading.reading, list(tree.services.values()))
         return Observation(kind, time, arrived=time, id=_identity(kind, action), action=action)
 

@@ -9,11 +9,11 @@ from zlib import crc32
 
 from bridge.core.durations import DAY
 from bridge.core.ids import shard_of
-from bridge.core.model import PROJECT, Entity, Kind, MappedAlert, Observation, Trait
-from bridge.core.rows import expiry
+from bridge.core.model import PROJECT, Entity, Kind, Observation, Trait
+from bridge.core.rows import GRACE, expiry
 from bridge.core.tables import NAMES, Change
 from bridge.store.freshness import NEWEST_ALERT
-from bridge.store.notes import NoteKind, note
+from bridge.store.notes import NoteKind, note, seen_name
 
 _NOTES_KEPT = 30 * DAY
 
@@ -28,6 +28,8 @@ def last_seen_rows(observations: Iterable[Observation], retention: int) -> list[
     names: dict[tuple[int, str], _Name] = {}
     notes: dict[tuple[NoteKind, str], int] = {}
     for observation in observations:
+        for key in _notes(observation):
+            notes[key] = max(observation.time, notes.get(key, 0))
         if (alert := observation.alert) is None:
             continue
         element = alert.about.address.element
@@ -35,11 +37,10 @@ def last_seen_rows(observations: Iterable[Observation], retention: int) -> list[
             known = names.get((entity.id, entity.name))
             if known is None or observation.time > known.time:
                 names[entity.id, entity.name] = _Name(observation.time, entity, is_service=entity is not element)
-        for key in _notes(observation.kind, alert):
-            notes[key] = max(observation.time, notes.get(key, 0))
     changes = [_name_row(name, retention) for name in names.values()]
     for (kind, name), time in notes.items():
-        changes.append(note(kind, name, time, time, keep=None if kind is NoteKind.STORE else _NOTES_KEPT))
+        keep = {NoteKind.STORE: None, NoteKind.SEEN: retention + GRACE}.get(kind, _NOTES_KEPT)
+        changes.append(note(kind, name, time, time, keep))
     return changes
 
 
@@ -60,7 +61,14 @@ def _name_row(name: _Name, retention: int) -> Change:
     return Change(row, name.time * 1_000_000 + crc32(entity.name.encode()) % 1_000_000)
 
 
-def _notes(kind: Kind, alert: MappedAlert) -> Iterator[tuple[NoteKind, str]]:
+def _notes(observation: Observation) -> Iterator[tuple[NoteKind, str]]:
+    kind = observation.kind
+    if observation.action and kind is Kind.ACK:
+        yield NoteKind.SEEN, seen_name("owner", observation.action.user)
+    if (alert := observation.alert) is None:
+        return
+    for name in (alert.about.address.element.type, alert.about.message_type, alert.about.reason):
+        yield NoteKind.SEEN, seen_name("type", name)
     yield NoteKind.STORE, NEWEST_ALERT
     if not alert.known:
         yield NoteKind.UNKNOWN_REASON, f"{alert.about.message_type} {alert.about.reason}".strip()

@@ -39,6 +39,8 @@ class _Refold(NamedTuple):
     base: State
     before: Outcome
     after: Outcome
+    has_gaps: bool = False
+    """Then the stored rows may not be those of `before`."""
 
 
 async def append(db: Database, alarm: Alarm, observations: list[Observation]) -> Step | None:
@@ -129,12 +131,25 @@ async def _refold(db: Database, alarm: Alarm, added: list[Observation]) -> _Refo
     base = fold(stored.state, stored.observations[:split]).state
     later = stored.observations[split:]
     combined = [each for each in in_order([*later, *added]) if each.position > base.position]
-    return _Refold(base, before=fold(base, later), after=fold(base, combined))
+    after = fold(base, combined)
+    if stored.gaps and _is_milder(after.state, alarm.state):
+        # That may only be for want of what the journal has lost. The late part waits for a backfill.
+        in_time = [each for each in added if each.position > alarm.state.position]
+        return _Refold(base, before=Outcome(alarm.state), after=fold(alarm.state, in_time))
+    return _Refold(base, before=fold(base, later), after=after, has_gaps=bool(stored.gaps))
+
+
+def _is_milder(state: State, than: State) -> bool:
+    if than.tree is None:
+        return False
+    return state.tree is None or state.tree.leading.severity > than.tree.leading.severity
 
 
 def _changes(db: Database, revision: Revision, refold: _Refold) -> list[Change]:
     before = rows_of(revision.alarm, refold.before, db.fixed.retention)
     after = rows_of(revision.alarm, refold.after, db.fixed.retention)
+    if refold.has_gaps:
+        before = {key: row for key, row in before.items() if key not in after}
     pointers = replaced_root_rows(revision.alarm, refold.before, refold.after, db.fixed.retention)
     return difference(before, after, stamp=revision.stamp) + [Change(row, revision.stamp) for row in pointers]
 

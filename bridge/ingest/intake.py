@@ -72,11 +72,14 @@ class Intake:
         self._parser = parser
         self._on_reject = on_reject
 
-    def take(self, message: Message) -> Parsed | Reject:
+    def take(self, message: Message, check: Callable[[Parsed], None] | None = None) -> Parsed | Reject:
+        """`check` may find more that makes it `Unreadable`."""
         self.tally.read += 1
         try:
             parsed = self._parser.parse(message)
             check_range(parsed.timed, self.db.now(), self.db.fixed.retention)
+            if check:
+                check(parsed)
         except Unreadable as cause:
             return self._reject(message, str(cause))
         self.clock_watch.see(parsed.timed)

@@ -1,10 +1,13 @@
 """Tries the rejects again."""
 
+from bridge.core.model import address_of
 from bridge.engine.sweep import sweep_unless_worker
 from bridge.ingest.intake import Intake
 from bridge.ingest.load import start_load
 from bridge.ingest.parser import Parsed
 from bridge.ingest.rejects import delete_rejects, list_rejects, read_reject
+from bridge.mapping.envelope import Unreadable
+from bridge.mapping.masking import MASK
 from bridge.runtime.progress import Progress
 
 
@@ -17,10 +20,17 @@ async def redrive(intake: Intake, progress: Progress) -> None:
         for done, listed in enumerate(rejects):
             progress("Reading", done, len(rejects))
             reject = await read_reject(store, listed.id)
-            if reject and isinstance(taken := intake.take(reject.message()), Parsed):
+            if reject and isinstance(taken := intake.take(reject.message(), _check_unmasked), Parsed):
                 readable.append(reject.id)
                 for observation in taken.observations:
                     load.spool.add(observation)
         await load.finish(progress)
     await delete_rejects(store, readable)
     await sweep_unless_worker(intake.engine)
+
+
+def _check_unmasked(parsed: Parsed) -> None:
+    """Alerts whose ids were masked would all be one alarm, and any finish among them would clear it."""
+    for address in map(address_of, parsed.observations):
+        if MASK in address.element.key or MASK in address.index:
+            raise Unreadable("its ids looked like phones, and were masked: `backfill` or `ingest` the original")

@@ -32,6 +32,7 @@ class Replay:
     state: State
     observations: list[Observation]
     gaps: list[Gap]
+    revisions: list[Revision]
 
     def outcome(self) -> Outcome:
         return fold(self.state, self.observations)
@@ -89,7 +90,7 @@ def _replay_of(state: State, newest_first: list[Revision], gaps: list[Gap]) -> R
             clock = revision.follows if clock is None else min(clock, revision.follows)
         parts.append(without_ticks_after(clock, revision.observations))
     stored = in_order(each for part in reversed(parts) for each in part)
-    return Replay(state, [each for each in stored if each.position > state.position], gaps)
+    return Replay(state, [each for each in stored if each.position > state.position], gaps, newest_first)
 
 
 def without_ticks_after(clock: int | None, observations: list[Observation]) -> list[Observation]:

@@ -157,10 +157,12 @@ CONSOLE = {
     "Arrived": "到达时间",
     "These are the latest {count}; alarm-bridge show --json has all.": "仅显示最近 {count} 条，alarm-bridge show --json 可列出全部。",
     "Late data has given this alarm a new root.": "迟到的数据使该告警有了新的根告警。",
-    "No {kind} with the whole name {name} has ever alerted. Is it spelled right?": "名称为 {name} 的{kind}从未告警，请检查拼写。",
+    "No {kind} with the whole name {name} has ever been seen. Is it spelled right?": "名称为 {name} 的{kind}从未出现过，请检查拼写。",
     "project": "项目",
     "service": "服务",
     "element": "对象",
+    "type": "类型",
+    "owner": "负责人",
     "There is no such page": "没有这个页面",
     # The header and the keys
     "The past": "过去",

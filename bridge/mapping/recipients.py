@@ -9,20 +9,18 @@ from typing import Any
 Aliases = Mapping[str, Sequence[str]]
 
 _VALUE = r"""\\+"(?:[^\\]|\\+[^\\"])*+(?:\\+")?|"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\[[^\]]*+\]?|\{[^}]*+\}?|[^,&}\s"\\]*+"""
-_NAME = r"(?i:receiver_(?!message\b))|[Rr]eceiver(?!Message\b)(?=[A-Z][a-z])"
-_is_recipient = re.compile(_NAME).match
-_FIELD = re.compile(rf"""\b((?:{_NAME})[\w-]{{1,64}})(\\*+["']?\s*+[:=]\s*+)(?:{_VALUE})""")
-_CAMEL_CASE = re.compile("eceiver[A-Z][a-z]")
+_FIELD = re.compile(rf"""(?i)\b(receiver_(?!message\b)[\w-]{{1,64}})(\\*+["']?\s*+[:=]\s*+)(?:{_VALUE})""")
 # Quoting JSON again doubles its backslashes, so a few KB that are quoted 30 times would come back as gigabytes.
 _MOST_QUOTING = 4
 
 
 def is_recipient(name: str) -> bool:
-    return bool(_is_recipient(name))
+    """An alert's identity is made without these fields, so to add one would double its alerts on a replay."""
+    return name[:9].lower() == "receiver_" and name.lower() != "receiver_message"
 
 
 def mentions_recipient(text: str) -> bool:
-    return "eceiver" in text and ("eceiver_" in text or bool(_CAMEL_CASE.search(text)))
+    return "eceiver_" in text
 
 
 def scrubbed(text: str, quoting: int = 0) -> str:

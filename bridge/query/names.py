@@ -4,9 +4,10 @@ from typing import Literal, NamedTuple
 
 from bridge.core.ids import shard_of
 from bridge.core.model import PROJECT
-from bridge.core.tables import NAMES
+from bridge.core.tables import NAMES, NOTES
 from bridge.query.filters import Filters
 from bridge.store.base import Store, Stored
+from bridge.store.notes import NoteKind, seen_name
 
 NameKind = Literal["element", "service", "project"]
 
@@ -27,12 +28,23 @@ def _is_of_kind(row: Stored, kind: NameKind) -> bool:
 
 
 class UnknownName(NamedTuple):
-    kind: NameKind
+    kind: str
     name: str
 
 
 async def unknown_names(store: Store, filters: Filters) -> list[UnknownName]:
     """A misspelt name matches nothing, which would pass for an all-clear."""
     kinds: tuple[NameKind, ...] = ("project", "service", "element")
-    given = [UnknownName(kind, name) for kind in kinds for name in getattr(filters, kind)]
-    return [each for each in given if not await ids_named(store, [each.name], each.kind)]
+    unknown = [
+        UnknownName(kind, name)
+        for kind in kinds
+        for name in getattr(filters, kind)
+        if not await ids_named(store, [name], kind)
+    ]
+    for kind in ("type", "owner"):
+        for name in getattr(filters, kind):
+            if name.casefold() != "none" and not await store.pick(
+                NOTES, (NoteKind.SEEN.value,), [seen_name(kind, name)]
+            ):
+                unknown.append(UnknownName(kind, name))
+    return unknown

@@ -24,6 +24,8 @@ class NoteKind(StrEnum):
     LOST = "lost"
     OFFSET = "offset"
     LANDMARK = "landmark"
+    SEEN = "seen"
+    """Each type and each owner, so that a filter can tell a misspelt one."""
     SIGNED_OUT = "signed out"
     FAILED_JOB = "failed job"
 
@@ -34,6 +36,10 @@ def note(kind: NoteKind, name: str, value: object, time: float, keep: int | None
         topic=kind.value, name=name, value=str(value), kept_until=None if keep is None else int(time) + keep
     )
     return Change(row, int(time * 1_000_000))
+
+
+def seen_name(kind: str, name: str) -> str:
+    return f"{kind} {name.casefold()}"
 
 
 async def read_notes(store: Store, kind: NoteKind) -> dict[str, str]:

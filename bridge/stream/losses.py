@@ -84,13 +84,21 @@ class LossWatch:
                 )
                 await self._read_again(part)
                 await self._forget(partition)
-            elif partition in newest:
+                continue
+            if partition in newest:
                 await self._db.store.write([self._note(NoteKind.LANDMARK, partition, list(newest[partition]))])
                 self._first_written.pop(partition, None)
                 if self._last_written[partition] == newest[partition]:
                     del self._last_written[partition]  # The partition may go to another worker.
+            elif landmark is None and part.committed:
+                await self._choose_landmark(partition, part.committed)
             self._checked[partition] = part.committed, part.end
         free_fetches()
+
+    async def _choose_landmark(self, partition: int, committed: int) -> None:
+        """For a partition that was read before landmarks were kept, or since its log was replaced."""
+        if record := await self._reader.first_record(partition, committed - 1, committed):
+            await self._db.store.write([self._note(NoteKind.LANDMARK, partition, list(Landmark.of(record)))])
 
     async def _still_stands(self, part: Backlog, landmark: Landmark) -> bool:
         """A record that retention or compaction has removed proves nothing."""

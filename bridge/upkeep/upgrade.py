@@ -8,6 +8,7 @@ from functools import partial
 
 from bridge.core import codec
 from bridge.engine.engine import Engine
+from bridge.engine.last_seen import last_seen_rows
 from bridge.engine.writer import Repair
 from bridge.ingest.load import OUTAGE_LIMIT
 from bridge.ingest.rejects import mask_stored_rejects
@@ -66,6 +67,8 @@ async def _upgrade_alarms(engine: Engine, alarms: list[str]) -> list[str]:
         waiting = [head for head in heads if not await _is_upgraded(db.store, head)]
         refolded = await together(refold(db, head) for head in waiting)
         damaged += [each.alarm for each in refolded if each.journal.gaps]
+        observations = (observation for each in refolded for observation in each.journal.observations)
+        await db.store.write(last_seen_rows(observations, db.fixed.retention))
         whole = [each for each in refolded if not each.journal.gaps]
         # The earlier release may have been stopped half way through a write.
         await engine.writer.finish(each.alarm for each in whole if each.stored != each.end)

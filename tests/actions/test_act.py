@@ -163,3 +163,10 @@ def test_on_a_terminal_an_action_on_several_alarms_asks(run, words, typed, left)
     shown = os.read(ours, 100_000).decode()
     assert ("Clear these 2 alarms?" in shown) == bool(typed) and "ods.orders" in shown
     assert len(run.json("active")) == left
+
+
+async def test_clearing_an_alert_from_a_clock_that_is_ahead_swallows_no_failure(bridge):
+    bridge.db.clock = lambda: NOW
+    ahead = alerts.batch(NOW + 200, "ERROR", "orders") | {"received_at": NOW}
+    assert await outcomes(bridge, "clear", roots=[(await only_tree(bridge, [ahead])).root]) == ["done"]
+    assert await only_tree(bridge, [alerts.baseline(NOW + 2, alerts.baseline_event("TASK_ERROR", "finance", "orders"))])

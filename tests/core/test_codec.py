@@ -25,7 +25,7 @@ STORED_NAMES = {
     "Entity": "key type name agent id",
     "Reading": "value display range number",
     "Link": "role address",
-    "Action": "user saw text period sequence shown request",
+    "Action": "user saw text period sequence shown request alerts_seen",
     "Position": "time rank id",
     "Shown": "about reading services",
     "CarryOver": "finished masked_until monitors",

@@ -3,6 +3,7 @@
 import asyncio
 import resource
 import sqlite3
+import time
 from contextlib import closing
 
 import httpx
@@ -122,3 +123,17 @@ def test_a_server_outlasts_a_damaged_file(run, tmp_path):
         (tmp_path / "backup").replace(path)
         eventually(lambda: post(server, "after").status_code == 200, explain=lambda: server.log)
     assert len(run.json("active")) == 2
+
+
+def test_a_backup_that_is_copied_over_the_file_loses_no_alert_that_was_answered(run, tmp_path):
+    run("init", "--store", "sqlite:///backup.db")
+    run("ingest", "-", input=lines(steady_night(500)))
+    with serving(run) as server:
+        post(server, "before").raise_for_status()
+        (tmp_path / "alarms.db").write_bytes((tmp_path / "backup.db").read_bytes())
+        for _ in range(6):
+            assert post(server, "after").status_code == 503
+            time.sleep(0.5)
+        (tmp_path / "backup.db").replace(tmp_path / "alarms.db")
+        eventually(lambda: post(server, "after").status_code == 200, explain=lambda: server.log)
+    assert [alarm["element"] for alarm in run.json("active")] == ["after"]

@@ -109,7 +109,7 @@ def test_an_open_console_goes_through_an_outage_of_cassandra_and_of_the_worker(s
         page = browser.new_page()
         page.goto(server.url)
         banners = page.locator("#banners .banner:visible")
-        deployment.send([alerts.api(NOW, "OFFLINE", "before")])
+        httpx.post(f"{server.url}/api/v1/alerts", json=alerts.api(NOW, "OFFLINE", "before")).raise_for_status()
         expect(row(page, "before")).to_be_visible(timeout=90_000)
         cassandra.kill()
         try:

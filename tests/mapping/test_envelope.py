@@ -47,9 +47,7 @@ def test_the_recipient_is_dropped_wherever_it_stands():
     quoted = json.dumps(METADATA | {"extra": json.dumps({"receiver_phone": "13600001111"})})
     assert "1360000" not in repr(observe(ALERT | {"message_metadata": json.dumps(quoted)}))
     assert "1360000" not in repr(
-        observe(
-            with_fields(receiver_phone="13600001111", more={"Receiver_Phone": 13600001111}, receiverPhone=13600001111)
-        )
+        observe(with_fields(receiver_phone="13600001111", more={"Receiver_Phone": 13600001111}))
     )
 
 

@@ -8,9 +8,9 @@ from urllib.parse import quote, urlencode
 
 import pytest
 
-from bridge.core.model import address_of
 from bridge.mapping.masking import fit_to_keep
 from bridge.samples import alerts
+from tests.support.program import lines
 from tests.support.stores import NOW, observe
 
 ALERT = alerts.batch(NOW, "ERROR", "orders")
@@ -35,6 +35,11 @@ FORMS = {
     "a number": json.dumps({"phone": int(PHONE), PHONE: 1}),
     "an unquoted number": '{"receiver_phone": +86 136 0000 0001, "to": oncall1@recipients.example}',
     "spaced out": "call (136) 0000-0001 or 136.0000.0001",
+    "with slashes": "136/0000/0001",
+    "in an alert's text": json.dumps(ALERT | {"receiver_message": f"Call {PHONE} or {MAIL}"}),
+    "in URL-encoded metadata": json.dumps(ALERT | {"message_metadata": quote(TEXT)}),
+    "listed in metadata": json.dumps(ALERT | {"message_metadata": [{"name": "receiver_phone", "value": PHONE}]}),
+    "under a name like Dataphin's": json.dumps({"event_receiver_name": MAIL, "event_id": MAIL, "node_name": PHONE}),
     "UTF-16": f"{PHONE} {MAIL}".encode("utf-16"),
     "GBK": json.dumps(ALERT, ensure_ascii=False).encode("gbk"),
 }
@@ -54,11 +59,19 @@ def test_what_is_packed_is_not_kept(encode, kept):
 
 def test_a_reject_can_still_become_the_alarm_that_it_was_meant_to():
     assert observe(json.loads(fit_to_keep(TEXT.encode(), {}))) == observe(ALERT)
-    aliased = json.loads(fit_to_keep(TEXT.replace("message_type", "type").encode(), {}))
-    (found,) = observe(aliased | {"message_type": aliased["type"]})
-    (meant,) = observe(ALERT)
-    assert (found.time, address_of(found), found.alert.event_id) == (
-        meant.time,
-        address_of(meant),
-        meant.alert.event_id,
+    renamed = TEXT.replace("message_type", "type").replace("node_id", "nodeId").replace("instance_id", "instanceId")
+    assert all(
+        ALERT["message_metadata"][name].encode() in fit_to_keep(renamed.encode(), {})
+        for name in ("node_id", "instance_id")
     )
+
+
+def test_a_reject_whose_ids_were_masked_is_not_driven_into_the_wrong_alarm(run, tmp_path):
+    sent = (
+        lines(alerts.api(NOW, "OFFLINE", name) for name in "ab").replace("api_id", "id").replace("message_type", "type")
+    )
+    run("ingest", "-", input=sent, code=3)
+    (tmp_path / "envelope.yaml").write_text("envelope: {message_type: type}")
+    (tmp_path / "api.yaml").write_text("{message_type: DATA_SERVICE_ALARM, aliases: {api_id: [id]}}")
+    assert "`ingest` the original" in run("rejects", "redrive", "--mappings", ".", code=3).stderr
+    assert run.json("active") == [] and len(run.json("rejects", "list")) == 2

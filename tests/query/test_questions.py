@@ -305,4 +305,5 @@ async def test_the_latest_alerts_are_read_without_the_whole_journal(bridge, monk
 def test_a_name_that_was_never_seen_is_no_all_clear(run, command):
     run("ingest", "-", input=lines([alerts.batch(NOW, "ERROR", "orders")]))
     assert "No project with the whole name odss" in run(command, "--project", "odss").stderr
-    assert "whole name" not in run(command, "--project", "ODS").stderr
+    assert run(command, "--type", "tsak", "--owner", "nobdy").stderr.count("whole name") == 2
+    assert "whole name" not in run(command, "--project", "ODS", "--type", "task", "--owner", "none").stderr

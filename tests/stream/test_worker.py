@@ -7,6 +7,7 @@ import socket
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
+import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewPartitions
 from aiokafka.consumer.fetcher import PartitionRecords
@@ -131,25 +132,30 @@ def test_a_rebalance_before_the_first_commit_goes_back_for_what_was_fetched(depl
     assert asyncio.run(consume()) == ([0], [0])
 
 
-def test_a_log_that_was_cut_short_of_the_committed_offset_is_read_again(deployment):
-    deployment.run("init", "--partitions", "1")
-    deployment.send([alerts.batch(NOW, "ERROR", "orders")])
-
-    async def commit_past_the_end():
+def commit(deployment, offset):
+    async def send():
         partition = TopicPartition(deployment.kafka.topic, 0)
         async with AIOKafkaConsumer(
             **deployment.kafka.options(), group_id=deployment.group, enable_auto_commit=False
         ) as consumer:
             consumer.assign([partition])
-            await consumer.commit({partition: 100})
+            await consumer.commit({partition: offset})
 
-    asyncio.run(commit_past_the_end())
+    asyncio.run(send())
+
+
+def test_a_log_that_was_cut_short_of_the_committed_offset_is_read_again(deployment):
+    deployment.run("init", "--partitions", "1")
+    deployment.send([alerts.batch(NOW, "ERROR", "orders")])
+
+    commit(deployment, 100)
     with deployment.run.running("worker"):
         eventually(lambda: deployment.committed() == 1, within=30)
     assert len(deployment.run.json("active")) == 1
 
 
-def test_a_topic_that_is_made_again_under_a_paused_worker_is_read_from_its_start(deployment):
+@pytest.mark.parametrize("read_by", ["this worker", "an earlier release"])
+def test_a_topic_that_is_made_again_under_a_paused_worker_is_read_from_its_start(deployment, read_by):
     run = deployment.run
     run("init", "--partitions", "1")
     sent = [alerts.api(NOW, "OFFLINE", f"api_{n}") for n in range(50)]
@@ -158,8 +164,12 @@ def test_a_topic_that_is_made_again_under_a_paused_worker_is_read_from_its_start
         async with deployment.admin() as admin:
             await admin.delete_topics([deployment.kafka.topic])
 
+    deployment.send(sent[:20])
+    if read_by == "an earlier release":
+        run("backfill")
+        commit(deployment, 20)
     with run.running("worker", "--session-timeout", "30") as worker:
-        deployment.send(sent[:20])
+        worker.wait_for_log("started")
         deployment.wait_until_read(worker)
         worker.process.send_signal(signal.SIGSTOP)
         asyncio.run(delete())

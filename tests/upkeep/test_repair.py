@@ -6,8 +6,10 @@ from contextlib import closing
 import pytest
 
 from bridge.core import codec, tables
+from bridge.core.model import Severity
 from bridge.core.tree import State
 from bridge.engine.engine import Engine
+from bridge.query.summaries import trees_at
 from bridge.samples import alerts
 from tests.support.program import lines
 from tests.support.stores import NOW, clean_run, differences, feed, rows, snapshot
@@ -41,11 +43,19 @@ async def test_a_journal_with_a_gap_is_reported_left_alone_and_mended_by_a_backf
     assert len(await rows(either, tables.JOURNAL)) == 5
 
 
-async def test_late_data_does_not_cover_a_gap_up(bridge):
-    await one_at_a_time(bridge, STORY)
-    await lose_revisions(bridge, [2])
-    await one_at_a_time(bridge, [alerts.batch(NOW - 590, "LOGIC_DATA_DELAY", "orders")])
-    assert [fault.problem for fault in await faults(bridge, repair=True)] == ["damaged"]
+@pytest.mark.parametrize("is_lost_first", [True, False])
+async def test_late_data_neither_hides_a_gap_nor_stops_its_mending(either, is_lost_first):
+    late = [alerts.batch(NOW - 590, "TIME_OUT", "orders")]
+    await one_at_a_time(either, STORY + late * (not is_lost_first))
+    await lose_revisions(either, [2])
+    await one_at_a_time(either, late)
+    assert [tree.severity for tree in await trees_at(either.db, None)] == [Severity.MAJOR]
+    assert [fault.problem for fault in await faults(either, repair=True)] == ["damaged"]
+
+    await feed(Engine(either.db), STORY)
+    assert "damaged" not in [fault.problem for fault in await faults(either, repair=True)]
+    assert await faults(either) == []
+    assert not differences(await clean_run(STORY + late), await snapshot(either))
 
 
 async def test_a_revision_that_cannot_be_read_is_a_gap(bridge):

@@ -16,7 +16,9 @@ from bridge.core.durations import DAY
 from bridge.core.errors import Unavailable, WrongFormat
 from bridge.core.ids import shard_of
 from bridge.core.tree import RecordType
+from bridge.query.filters import Filters
 from bridge.query.json_forms import JsonForms
+from bridge.query.names import unknown_names
 from bridge.query.reader import Reader
 from bridge.query.records import stored_record
 from bridge.runtime.progress import no_progress
@@ -54,6 +56,7 @@ async def assert_whole(url, before):
         assert await faults(bridge) == []
         (reject,) = await rows(bridge, tables.REJECTS)
         assert reject["content"] == b"<receiver_phone>***</receiver_phone><mail>***</mail>"
+        assert await unknown_names(bridge.db.store, Filters(owner="second", type="task")) == []
         was = json.loads(released("active.json"))
         now = [JsonForms(ZONE).alarm(tree) for tree in await Reader(bridge.db).trees()]
         assert [{name: alarm[name] for name in was[0]} for alarm in now] == was

@@ -22,7 +22,7 @@ def objection_to(kind: Kind, action: Action, tree: Tree | None) -> Objection | N
     """`tree` is the one that is open at the action's time."""
     if tree is None or action.saw < tree.root.position:
         return Objection.ENDED
-    if kind is Kind.CLEAR and action.sequence and action.saw < tree.last_news:
+    if kind is Kind.CLEAR and _has_fired_since(action, tree):
         return Objection.FIRED_AGAIN
     if kind is Kind.ACK and tree.owner is not None:
         return Objection.OWNED_ALREADY if tree.owner == action.user else Objection.OWNED_BY_ANOTHER
@@ -31,6 +31,12 @@ def objection_to(kind: Kind, action: Action, tree: Tree | None) -> Objection | N
     if kind is Kind.UNMASK and not tree.masked:
         return Objection.NOT_MASKED
     return None
+
+
+def _has_fired_since(action: Action, tree: Tree) -> bool:
+    if action.alerts_seen is not None and tree.alerts > action.alerts_seen:
+        return True
+    return bool(action.sequence) and action.saw < tree.last_news
 
 
 def take_action(outcome: Outcome, seen: Observation, action: Action) -> None:

@@ -16,6 +16,7 @@ from bridge.store.base import OWNER_ONLY
 LOCK_WAIT = 30
 # Time enough to move a backup into place, before a file that has gone is written back.
 _WRITE_BACK_AFTER = 10
+_RESTORE = "Put a backup in its place, with mv."
 _SIDE_FILES = ("-wal", "-shm")
 
 
@@ -26,6 +27,8 @@ class StoreFile:
         self._inodes: dict[Path, int | None] = {}
         self._missing_since: float | None = None
         self._was_damaged = False
+        self._size = 0
+        self._found_damaged: tuple[int, int] | None = None
 
     def connection(self, purpose: str) -> sqlite3.Connection:
         """Readers have their own, so that a query never sees another task's unfinished transaction."""
@@ -41,6 +44,15 @@ class StoreFile:
     def check_in_place(self) -> None:
         if self._has_moved():
             raise Unavailable(f"{self.path} was deleted, moved or replaced while it was in use")
+        # Only VACUUM makes the file smaller, or a backup that is copied over it, which our log would then ruin.
+        size = self.path.stat().st_size if self._inodes else 0
+        self._was_damaged = self._was_damaged or size < self._size
+        self._size = size
+        if self._was_damaged:
+            raise BridgeError(f"Cannot use {self.path} as a store: it is damaged. {_RESTORE}")
+        self._note_side_files()
+
+    def _note_side_files(self) -> None:
         for side_file in self._side_files():
             if self._inodes and self._inodes.get(side_file) is None:
                 self._inodes[side_file] = _inode(side_file)
@@ -78,10 +90,7 @@ class StoreFile:
         """True if it has opened the file anew, which may then hold anything."""
         if not self._has_moved():
             self._missing_since = None
-            was_damaged = self._was_damaged
-            if was_damaged:
-                self.close()
-            return was_damaged
+            return self._was_damaged and self._reopen_if_sound()
         if _inode(self.path) not in (None, self._inodes[self.path]):
             self._give_way()
             return True
@@ -92,6 +101,21 @@ class StoreFile:
         self._let_go()
         rescued.replace(self.path)
         return True
+
+    def _reopen_if_sound(self) -> bool:
+        """Some writes to a damaged file succeed, and are lost with it. So nothing is written until it is sound."""
+        found = self.path.stat()
+        if self._found_damaged == (found.st_mtime_ns, found.st_size):
+            return False
+        self.close()
+        with suppress(sqlite3.DatabaseError):
+            if self.connection("read").execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]:
+                return True
+        self._note_side_files()
+        found = self.path.stat()
+        self._found_damaged = found.st_mtime_ns, found.st_size
+        self._was_damaged = True
+        return False
 
     def _give_way(self) -> None:
         """Another file has taken the name. What this one holds may be nowhere else."""
@@ -111,6 +135,7 @@ class StoreFile:
             _, db = self._connections.popitem()
             db.close()
         self._inodes = {}
+        self._size = 0
         self._missing_since = None
         self._was_damaged = False
 
@@ -131,7 +156,7 @@ class StoreFile:
                 raise BridgeError(f"Cannot use {self.path} as a store: {error}") from None
             if code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT) or "no such table" in str(error):
                 self._was_damaged = True
-                raise BridgeError(f"Cannot use {self.path} as a store: {error}. Put a backup in its place.") from None
+                raise BridgeError(f"Cannot use {self.path} as a store: {error}. {_RESTORE}") from None
             raise
 
 

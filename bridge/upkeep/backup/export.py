@@ -35,7 +35,8 @@ async def export_lines(db: Database, progress: Progress, on_damage: Callable[[st
     count = 1
     horizon = db.horizon()
     async for refolded in refold_all(db, progress):
-        if refolded.journal.gaps and not (gaps_are_filled(refolded.journal) and head_is_right(refolded)):
+        is_filled = gaps_are_filled(refolded.journal)
+        if not (head_is_right(refolded) if is_filled is None else is_filled):
             on_damage(refolded.alarm)
         async for line in _journal_lines(db, refolded, horizon):
             count += 1

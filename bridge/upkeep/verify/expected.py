@@ -1,6 +1,7 @@
 """The rows that a journal says must be there."""
 
 from dataclasses import replace
+from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 import orjson
@@ -12,9 +13,11 @@ from bridge.core.ids import digest
 from bridge.core.model import tick
 from bridge.core.rows import Rows, rows_of
 from bridge.core.tables import Row, Table, Values
-from bridge.journal.replay import Replay
+from bridge.journal.replay import Gap, Replay
 from bridge.store.base import Stored
 from bridge.upkeep.refold import Refolded
+
+_GUESSES = 256
 
 RowKey = tuple[Table, Values]
 
@@ -50,17 +53,29 @@ def head_is_right(refolded: Refolded) -> bool:
     return is_finished and codec.decode_state(refolded.stored.state) == refolded.outcome.state
 
 
-def gaps_are_filled(journal: Replay) -> bool:
-    """Whether what the missing revisions held has come back, as far as the states saved just after them can tell."""
-    for gap in journal.gaps:
-        saved = gap.following and codec.decode_state(gap.following.base)
-        if saved and not saved.position < journal.state.position:
-            earlier = [each for each in journal.observations if each.position <= saved.position]
-            # A tick is no fact, and never comes back; the next observation does what it did.
-            refolded = fold(journal.state, [*earlier, tick(saved.position.time)]).state
-            if replace(refolded, position=saved.position) != saved:
-                return False
-    return True
+def gaps_are_filled(journal: Replay) -> bool | None:
+    """Whether what the missing revisions held has come back. None if no state saved just after them can tell."""
+    verdicts = [_is_filled(journal, gap) for gap in journal.gaps]
+    return False if False in verdicts else None if None in verdicts else True
+
+
+def _is_filled(journal: Replay, gap: Gap) -> bool | None:
+    following = gap.following
+    saved = following and not following.late and not following.is_repair and codec.decode_state(following.base)
+    if not following or not saved or saved.position < journal.state.position:
+        return None
+    earlier = (revision for revision in journal.revisions if revision.number < following.number)
+    known_then = {each.position for revision in earlier for each in revision.observations}
+    before = [each for each in journal.observations if each.position <= saved.position]
+    since = [each.position for each in before if each.position not in known_then]
+    # Of what has been journalled since, some is what was lost, and some may be late data that the state never knew of.
+    late = chain.from_iterable(combinations(since, count) for count in range(len(since) + 1))
+    for left_out in islice(late, _GUESSES):
+        # A tick is no fact, and never comes back; the next observation does what it did.
+        observations = [*(each for each in before if each.position not in left_out), tick(saved.position.time)]
+        if replace(fold(journal.state, observations).state, position=saved.position) == saved:
+            return True
+    return False
 
 
 def fingerprint(row: Row | Stored) -> str:

@@ -131,12 +131,13 @@ def _problem(expected: Row | None, found: Stored | None) -> Problem | None:
 
 
 def _damage(refolded: Refolded, faults: Collection[RowKey]) -> Fault | None:
-    """A gap is mended once the journal again explains all that is stored."""
+    """A gap is mended once the journal again explains the state saved after it or, failing one, all that is stored."""
     alarm = refolded.alarm
     gaps = refolded.journal.gaps
     if refolded.end.revision == 0 and any(table in (tables.ALARM, tables.INFO) for table, _ in faults):
         return Fault("damaged", tables.JOURNAL.name, f"{alarm} has records, but no journal", alarm)
-    if not gaps or (not faults and gaps_are_filled(refolded.journal)):
+    is_filled = gaps_are_filled(refolded.journal)
+    if is_filled or (is_filled is None and not faults):
         return None
     spans = (f"{gap.missing[0]} to {gap.missing[-1]}" if gap.missing[1:] else str(gap.missing[0]) for gap in gaps[::-1])
     return Fault("damaged", tables.JOURNAL.name, f"{alarm} lacks revision {', '.join(spans)}", alarm)
