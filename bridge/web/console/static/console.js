@@ -55,4 +55,8 @@ if (banners) {
   new ResizeObserver(() => document.body.style.setProperty("--banners", `${banners.offsetHeight}px`)).observe(banners);
 }
 
+// What was typed before this script had loaded.
+const search = one("#search");
+if (search && search.value !== search.defaultValue) go({ search: search.value.trim() });
+
 if ("polls" in document.body.dataset) poll();
