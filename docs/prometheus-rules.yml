@@ -44,6 +44,15 @@ groups:
         expr: increase(alarm_bridge_turned_away_total[15m]) > 0
         labels: {severity: warning}
         annotations: {summary: "The intake answered {{ $labels.status }}. Check the token in Dataphin's message channel."}
+      - alert: AlarmBridgeUndelivered
+        expr: max(alarm_bridge_dataphin_undelivered) > 0
+        labels: {severity: critical}
+        annotations: {summary: "Dataphin failed to deliver messages to a custom channel, so alarms may be missing."}
+      - alert: AlarmBridgeSyncFailing
+        expr: time() - max(alarm_bridge_dataphin_success_timestamp_seconds) > 3 * 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Dataphin's API has not answered for hours. `alarm-bridge status` says why."}
       - alert: AlarmBridgeHearsNothing
         # A store that has never had an alert reports 0, and is given a day from the bridge's start.
         expr: >-

@@ -20,7 +20,7 @@ alarms:
     expire_after: 7d
     runbook: Open the instance and its log. Mend the cause and rerun it; the alarm clears when the run finishes.
     reasons:
-      KGB_TASK_SLOW_DOWN: {value: Running slowly, severity: warning}
+      KGB_TASK_SLOW_DOWN: {value: Running slowly, severity: warning, traits: [overrun]}
       KGB_TASK_ERROR: {value: Failed, severity: major, traits: [failure], monitor: $baseline_id}
   - element: {type: Baseline, key: $baseline_id, name: $baseline_name}
     parameter: {id: 200, name: Baseline status}

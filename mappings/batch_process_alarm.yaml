@@ -13,9 +13,9 @@ alarms:
     expire_after: 7d
     runbook: Open the instance and its log. Mend the cause and rerun it; the alarm clears when the run finishes.
     reasons:
-      VDM_BATCH_TIME_OUT: {value: Running too long, severity: warning}
-      VDM_BATCH_UNDONE: {value: Not finished on time, severity: minor}
-      VDM_BATCH_LOGIC_DATA_DELAY: {value: Data delayed, severity: minor}
+      VDM_BATCH_TIME_OUT: {value: Running too long, severity: warning, traits: [overrun]}
+      VDM_BATCH_UNDONE: {value: Not finished on time, severity: minor, traits: [late]}
+      VDM_BATCH_LOGIC_DATA_DELAY: {value: Data delayed, severity: minor, traits: [late]}
       VDM_BATCH_ERROR: {value: Failed, severity: major, reopens: true, traits: [failure]}
       VDM_BATCH_FINISH: {value: Finished, clears: true}
 examples:

@@ -38,6 +38,12 @@ def test_the_queries_and_actions(run):
     assert "Would clear" in shown and "No open alarm" not in shown and "Nothing since" not in shown
 
 
+def test_finding_causes(run):
+    run("ingest", "-", input=run("demo", "--alerts").stdout)
+
+    assert "supply.ods_stock failed: holds up 6 runs" in shell(run, "".join(blocks("causes.md", "sh")))
+
+
 def test_the_channel_body_and_the_curl_commands(run):
     run("ingest", "-", input=lines(demo_night(NOW)))
     with serving(run, "serve", "--tokens", TOKENS) as server:

@@ -98,7 +98,7 @@ async def _targets(reader: Reader, request: ActionRequest) -> Sequence[Target]:
     wanted = (await _tree_of(reader, request.incident)).root
     for incident in incidents:
         if incident.id == wanted:
-            return incident.alarms
+            return incident.counted
     if within := holding(wanted, incidents):
         names = " or ".join(incident.id for incident in within[:5])
         raise NotFound(f"{request.incident} is an effect. Name its incident: {names}")

@@ -9,7 +9,11 @@ from bridge.cli.options import as_command
 from bridge.core.versions import STORE_FORMAT
 
 _ACTIONS = ("ack", "release", "comment", "mask", "unmask", "clear")
-_GROUPS = {"mapping": "Check mapping files.", "rejects": "Messages that could not be read."}
+_GROUPS = {
+    "mapping": "Check mapping files.",
+    "lineage": "What depends on what.",
+    "rejects": "Messages that could not be read.",
+}
 # For each panel of the help: each command's words, and its module and function under bridge.cli.commands.
 _COMMANDS = {
     "Set up": {"demo": "demo.demo", "init": "setup.init", "preview": "setup.preview", "mapping check": "setup.check"},
@@ -23,6 +27,11 @@ _COMMANDS = {
             name: f"queries.{name}"
             for name in ("incidents", "active", "show", "history", "report", "elements", "trend")
         },
+    },
+    "Find causes": {
+        "lineage import": "causes.import_lineage",
+        "lineage show": "causes.show_lineage",
+        "sync": "causes.sync",
     },
     "Act": {name: f"actions.{name}" for name in _ACTIONS},
     "Look after": {

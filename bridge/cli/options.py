@@ -87,6 +87,8 @@ def _option(group: str, model: type[BaseModel], field: str, info: FieldInfo) -> 
 def _panel(model: type[BaseModel], field: str) -> str | None:
     if field.startswith(("kafka_", "cassandra_")):
         return "Secure connections"
+    if field.startswith("dataphin_"):
+        return "Dataphin's API"
     if issubclass(model, BaseSettings):
         return "Settings (or BRIDGE_NAME in the environment)"
     return "Filters" if field in Filters.model_fields else None

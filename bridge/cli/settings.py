@@ -3,7 +3,7 @@
 import re
 import ssl
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, SecretStr, field_validator
@@ -12,6 +12,10 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from bridge.core.durations import DAY, HOUR, parse_duration
 from bridge.core.errors import UsageError
 
+if TYPE_CHECKING:
+    from bridge.dataphin.client import DataphinAccess
+
+_ORIGIN = r"^https?://[^/@?#\s]+/?$"
 _KAFKA_NAME = r"^[A-Za-z0-9._-]{1,249}$"
 SERVER = re.compile(r"(?:\[(?P<v6>[0-9A-Fa-f:.]+)\]|(?P<host>[A-Za-z0-9._-]+))(?::(?P<port>[0-9]{1,5}))?")
 
@@ -112,13 +116,7 @@ class Settings(BaseSettings):
             )
         if not (authority or getattr(self, f"{server}_tls")):
             return None
-        try:
-            context = ssl.create_default_context(cafile=authority)
-        except OSError as error:
-            raise UsageError(f"Cannot read a PEM certificate from {authority}: {error.strerror}") from None
-        if authority:
-            # Python 3.13 turns this on, and then refuses an authority with no key usage, as Alibaba's are.
-            context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        context = _trusting(authority)
         context.check_hostname = not skips_name
         return context
 
@@ -132,6 +130,48 @@ class Settings(BaseSettings):
         return {name: value for name, value in given.items() if value}
 
 
-class ServeSettings(Settings):
+class SyncSettings(Settings):
+    dataphin_url: str | None = Field(None, pattern=_ORIGIN, description="Its OpenAPI. With none, it is never called.")
+    dataphin_tenant: str | None = Field(None, pattern=r"^[0-9]{1,19}$", description="The tenant's id, a number.")
+    dataphin_key_id: str | None = Field(None, pattern=r"^[!-~]+$", description="The id of an AccessKey that may read.")
+    dataphin_key_secret: SecretStr | None = Field(
+        None, description="Others can see a flag: prefer the variable or a file."
+    )
+    dataphin_key_secret_file: Path | None = Field(None, description="A file that holds the secret.")
+    dataphin_ca: Path | None = Field(None, description="Trust the authority in this PEM file.")
+    dataphin_calls_a_day: int = Field(1_000, ge=1, description="The most calls to make in a day, by all processes.")
+
+    def dataphin(self) -> "DataphinAccess | None":
+        if self.dataphin_url is None:
+            return None
+        from bridge.dataphin.client import DataphinAccess
+
+        secret = self.secret("dataphin_key_secret")
+        if not (self.dataphin_tenant and self.dataphin_key_id and secret):
+            raise UsageError(
+                "BRIDGE_DATAPHIN_URL needs BRIDGE_DATAPHIN_TENANT, _KEY_ID, and _KEY_SECRET or _KEY_SECRET_FILE"
+            )
+        return DataphinAccess(
+            url=self.dataphin_url,
+            tenant=self.dataphin_tenant,
+            key_id=self.dataphin_key_id,
+            secret=secret,
+            tls=_trusting(self.dataphin_ca) if self.dataphin_ca else None,
+            calls_a_day=self.dataphin_calls_a_day,
+        )
+
+
+class ServeSettings(SyncSettings):
     tokens: SecretStr | None = Field(None, description="NAME:ROLE:SECRET,... The role is intake, read or operate.")
     tokens_file: Path | None = Field(None, description="A file with a token on each line.")
+
+
+def _trusting(authority: Path | None) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=authority)
+    except OSError as error:
+        raise UsageError(f"Cannot read a PEM certificate from {authority}: {error.strerror}") from None
+    if authority:
+        # Python 3.13 turns this on, and then refuses an authority with no key usage, as Alibaba's are.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context

@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bridge.cli.output.terminal import complain, progress, remark
-from bridge.cli.settings import SERVER, Settings
+from bridge.cli.settings import SERVER, Settings, SyncSettings
 from bridge.core.errors import UsageError
 from bridge.core.versions import STORE_FORMAT
+from bridge.engine.engine import Engine
+from bridge.runtime.jobs import Job
 from bridge.store.base import Store
 from bridge.store.database import Database, is_ready, open_database
 from bridge.store.fixed_settings import create_store, find_fixed_settings
@@ -117,3 +119,13 @@ def lag_reader(settings: Settings, db: Database) -> "ReadLag | None":
     from bridge.stream.backlog import read_lag
 
     return partial(read_lag, db.store, kafka_of(settings, "status"), group_of(settings, db))
+
+
+def configured_jobs(settings: SyncSettings, engine: Engine) -> list[Job]:
+    """The jobs that `worker` and `serve` both run, if their settings ask for them."""
+    jobs = []
+    if access := settings.dataphin():
+        from bridge.dataphin.sync import Sync
+
+        jobs.append(Sync(engine, access).job())
+    return jobs

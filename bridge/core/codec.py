@@ -5,6 +5,7 @@ every stored name, so to rename a field, list its old name here. A new field nee
 tuple, so that what is stored already can still be read.
 """
 
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,6 +13,7 @@ import orjson
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from bridge.core.model import Observation, Position
+from bridge.core.runs import Run
 from bridge.core.summary import Summary
 from bridge.core.tree import Phase, State
 from bridge.core.versions import FOLD_VERSION
@@ -90,3 +92,20 @@ def encode_phase(phase: Phase) -> str:
 
 def decode_phase(text: str) -> Phase:
     return _PHASE.validate_json(text)
+
+
+def encode_run(run: Run | None) -> str:
+    return _json(run).decode() if run else ""
+
+
+def decode_run(text: str | None) -> Run | None:
+    return Run(*orjson.loads(text)) if text else None
+
+
+def pack(value: Any) -> bytes:
+    """For long lists of ids and names, which shrink to a fraction."""
+    return zlib.compress(_json(value))
+
+
+def unpack(data: bytes) -> Any:
+    return orjson.loads(zlib.decompress(data))

@@ -19,3 +19,7 @@ class Unavailable(BridgeError):
 
 class WrongFormat(BridgeError):
     """The store is older or newer than this release. Nothing may go on writing to it."""
+
+
+class BadFile(BridgeError):
+    """A mistake in a file that the user gave, with its line."""

@@ -31,3 +31,7 @@ def entity_key(agent: int, entity: int) -> str:
 def record_key(agent: int, number: int) -> str:
     """A record's id. That of a tree's first record is the tree's root."""
     return f"{agent}_{number}"
+
+
+def element_in(key: str) -> int:
+    return int(key.split("_", 2)[1])

@@ -49,6 +49,7 @@ class Kind(StrEnum):
     UNMASK = "unmask"
     CLEAR = "clear"
     FINISH = "finish"
+    RECOVERY = "recovery"
 
 
 ACTIONS = (Kind.ACK, Kind.RELEASE, Kind.COMMENT, Kind.MASK, Kind.UNMASK, Kind.CLEAR)
@@ -58,7 +59,7 @@ _RANK = {
     **dict.fromkeys([Kind.TICK, Kind.CARRY_OVER], 0),
     **dict.fromkeys([Kind.RAISE, Kind.NOTICE], 1),
     **dict.fromkeys(ACTIONS, 2),
-    **dict.fromkeys([Kind.CLEAR, Kind.FINISH], 3),
+    **dict.fromkeys([Kind.CLEAR, Kind.FINISH, Kind.RECOVERY], 3),
 }
 
 
@@ -66,6 +67,8 @@ class Trait(StrEnum):
     """What correlation needs to know about a reason."""
 
     FAILURE = "failure"
+    OVERRUN = "overrun"
+    LATE = "late"
     STRONG_RULE = "strong_rule"
     DATA_SOURCE = "data_source"
     METRIC = "metric"
@@ -83,6 +86,7 @@ def rca_level(roles: Iterable[Role]) -> int:
 
 PROJECT = "Project"
 TASK = "Task"
+BASELINE = "Baseline"
 SCHEDULER = "Scheduler"
 
 
@@ -215,12 +219,25 @@ class Action:
 
 
 @dataclass
+class Recovery:
+    """Dataphin's API said that the run had succeeded, or `of_task`, that the rule's task had.
+
+    It was still so at `true_until`, so a raise dated before then is out of date. `saw` is the latest raise then known.
+    """
+
+    saw: Position
+    true_until: int
+    of_task: bool = False
+
+
+@dataclass
 class CarryOver:
     """What an alarm's earlier observations left in force. An export has it in place of those past retention."""
 
     finished: int | None
     masked_until: int | None
     monitors: dict[str, list[str]]
+    recovered_until: int = 0
 
 
 @dataclass
@@ -232,6 +249,7 @@ class Observation:
     alert: MappedAlert | None = None
     action: Action | None = None
     carry_over: CarryOver | None = None
+    recovery: Recovery | None = None
 
     def entities(self) -> Iterator[Entity]:
         if self.alert:

@@ -7,10 +7,11 @@ from typing import Any
 
 from bridge.core import codec, tables
 from bridge.core.durations import DAY
-from bridge.core.fold.outcome import EarlierPhase, Outcome, Point, TraitOnset
+from bridge.core.fold.outcome import EarlierPhase, Outcome, Point, RunFinish, TraitOnset
 from bridge.core.ids import shard_of, time_uuid
 from bridge.core.keys import EVERYTHING, entity_key, record_key, split_alarm_key
 from bridge.core.model import rca_level
+from bridge.core.runs import run_of
 from bridge.core.summary import summarise
 from bridge.core.tables import Change, Row, Table, Values
 from bridge.core.tree import MAX_AGE, Record, Root, Tree
@@ -55,6 +56,8 @@ def history_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]:
         yield _point_row(alarm, point, retention)
     for onset in outcome.onsets:
         yield _onset_row(alarm, onset, retention)
+    for finish in outcome.finishes:
+        yield _finish_row(alarm, finish, retention)
     for earlier in outcome.earlier_phases:
         yield _phase_row(alarm, earlier, retention)
 
@@ -157,9 +160,16 @@ def _onset_row(alarm: str, onset: TraitOnset, retention: int) -> Row:
         root=_root_key(alarm, onset.root),
         trait=onset.trait.value,
         alarm=alarm,
-        subject=onset.subject,
+        subject=onset.about.subject,
+        run=codec.encode_run(run_of(onset.about)),
         kept_until=expiry(onset.time, retention),
     )
+
+
+def _finish_row(alarm: str, finish: RunFinish, retention: int) -> Row:
+    run = codec.encode_run(run_of(finish.about))
+    expires = expiry(finish.time, retention)
+    return tables.FINISHES.row(day=finish.time // DAY, time=finish.time, alarm=alarm, run=run, kept_until=expires)
 
 
 def _phase_row(alarm: str, earlier: EarlierPhase, retention: int) -> Row:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bridge.core.keys import record_key
 from bridge.core.model import PROJECT, Position, Role, Severity, rca_level
+from bridge.core.runs import Run, run_of
 from bridge.core.text import shorten
 from bridge.core.tree import Ending, Phase, RecordType, Tree
 
@@ -26,10 +27,18 @@ class NamedAlarm(NamedTuple):
     since: int
 
 
+class Hint(NamedTuple):
+    """Why an alarm is probably over. `wording` has a place for the time."""
+
+    wording: str
+    time: int
+
+
 class Urgency(NamedTuple):
-    """Sorts the worst first, then the newest. Masked alarms come last."""
+    """Sorts the worst first, then the newest. Those that are probably over come later, and masked ones last."""
 
     masked: bool
+    probably_over: bool
     severity: Severity
     newest_first: int
     root: str
@@ -68,6 +77,9 @@ class Summary:
     acknowledged: int | None = None
     earlier_phases: int = 0
     """How many phases came before those in `phases`. The `phases` table has them."""
+    run: Run | None = None
+    hint: Hint | None = None
+    """Worked out when read, and never stored."""
 
     @property
     def severity(self) -> Severity:
@@ -96,7 +108,7 @@ class Summary:
     @property
     def urgency(self) -> Urgency:
         phase = self.phases[-1]
-        return Urgency(phase.masked, phase.severity, -self.opened, self.root)
+        return Urgency(phase.masked, self.hint is not None, phase.severity, -self.opened, self.root)
 
     def at(self, time: int) -> "Summary | None":
         """The tree as it stood at a past moment, or None if it was not open. `phases` must reach back that far.
@@ -129,6 +141,11 @@ class Summary:
             message="",
             count=None,
         )
+
+    def at_its_worst(self) -> "Summary":
+        """For a post-mortem, in which a severity that dropped, or a mask, must not make it look mild."""
+        worst = min(phase.severity for phase in self.phases)
+        return replace(self, phases=[*self.phases[:-1], self.phases[-1]._replace(severity=worst, masked=False)])
 
     def unmasked_if_due(self, now: int) -> "Summary":
         """A mask that has run out hides nothing, even if no sweep has come to record that."""
@@ -177,4 +194,5 @@ def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
         ending=tree.ending,
         acknowledged=tree.acknowledged,
         earlier_phases=tree.earlier_phases,
+        run=run_of(about),
     )

@@ -137,8 +137,11 @@ OPEN_TREES = _table(
 )
 CLOSED_TREES = _table("closed_trees", "day shard; root", "day int, shard int, root text, alarm text, summary text")
 ONSETS = _table(
-    "onsets", "day; time root trait", "day int, time timestamp, root text, trait text, alarm text, subject text"
+    "onsets",
+    "day; time root trait",
+    "day int, time timestamp, root text, trait text, alarm text, subject text, run text",
 )
+FINISHES = _table("finishes", "day; time alarm", "day int, time timestamp, alarm text, run text")
 PHASES = _table("phases", "root; number", "root text, number int, time timestamp, alarm text, phase text")
 
 # The recorded facts. docs/architecture.md works through the journal's columns.
@@ -153,6 +156,16 @@ HEADS = _table(
 )
 REGISTRY = _table("registry", "shard; id", "shard int, id int, key text")
 
+# What depends on what. These are facts too, and are exported, but no alarm's rows follow from them.
+LINEAGE = _table("lineage", "id; part", "id text, part int, data blob")
+LINEAGE_IMPORTS = _table(
+    "lineage_imports", "tenant; number", "tenant text, number bigint, imported timestamp, id text, parts int"
+)
+DOWNSTREAM = _table("downstream", "date; instance", "date text, instance text, below blob, expires timestamp")
+SOURCE_READERS = _table(
+    "source_readers", "source; opened", "source text, opened timestamp, tasks blob, expires timestamp"
+)
+
 # Shared by many alarms; the row with the latest event time wins.
 NAMES = _table(
     "names", "shard; folded id", "shard int, folded text, id int, name text, type text, service boolean, seen timestamp"
@@ -164,8 +177,11 @@ REJECTS = _table(
 )
 NOTES = _table("notes", "topic; name", "topic text, name text, value text")
 REPLACED_ROOTS = _table("replaced_roots", "root; alarm", "root text, alarm text, time timestamp")
+API_CALLS = _table("api_calls", "day; number", "day text, number int, time timestamp")
 LEASES = _table("leases", "job; term", "job text, term bigint, holder text, until timestamp")
 
 DATAMINER = [ALARM, ACTIVE_ALARMS, TIMETRACE, INFO, INFOTRACE, ELEMENT_DATA, DATA, DATA_POINTS]
-SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, PHASES]
+SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, FINISHES, PHASES]
 FOLDED = DATAMINER + SUMMARIES
+# Exported as they are, in this order. An import comes after its parts, so that a restore never names missing ones.
+EXPORTED = [LINEAGE, LINEAGE_IMPORTS, DOWNSTREAM, SOURCE_READERS]

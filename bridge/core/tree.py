@@ -48,6 +48,7 @@ class UserStatus(IntEnum):
 
 class Ending(StrEnum):
     FINISHED = "finished"
+    CONFIRMED = "confirmed"
     CLEARED = "cleared"
     QUIET = "quiet"
     EXPIRED = "expired"
@@ -56,7 +57,7 @@ class Ending(StrEnum):
 
     @property
     def confirmed(self) -> bool:
-        return self in (Ending.FINISHED, Ending.CLEARED)
+        return self in (Ending.FINISHED, Ending.CONFIRMED, Ending.CLEARED)
 
 
 @dataclass(frozen=True)
@@ -224,6 +225,7 @@ class State:
     previous: EndedTree | None = None
     requests: list[str] = field(default_factory=list)
     """Those of the latest actions."""
+    recovered_until: int = 0
 
     def copy(self) -> "State":
         return State(**_copied(vars(self)))

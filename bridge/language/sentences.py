@@ -3,6 +3,8 @@
 SENTENCES = {
     # Records
     "Finished": "已完成",
+    "Finished, confirmed by Dataphin": "已完成，经 Dataphin 确认",
+    "Its task has succeeded since, confirmed by Dataphin": "其任务此后已成功，经 Dataphin 确认",
     "The mask ran out": "屏蔽已到期",
     "Ended, open for 30 days: recovery unconfirmed": "已持续 30 天而结束：未确认恢复",
     "Ended, silent for {period}: recovery unconfirmed": "{period}无消息而结束：未确认恢复",
@@ -31,6 +33,7 @@ SENTENCES = {
     "That moment is past retention": "该时刻已超过保留期",
     "The cursor is not one that `history` gave": "翻页位置无效",
     "{field} cannot be {value}": "{field} 不能是 {value}",
+    "The imported dependencies do not name {task}": "导入的依赖关系中没有 {task}",
     # Outages
     "{store} is locked by another writer": "{store} 被其他进程锁定",
     "{store} was deleted, moved or replaced while it was in use": "{store} 在使用中被删除、移动或替换",

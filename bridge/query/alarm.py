@@ -11,6 +11,7 @@ from bridge.core.model import Kind, Observation
 from bridge.core.summary import Summary
 from bridge.journal.heads import read_head
 from bridge.journal.replay import latest_observations
+from bridge.query.correlation import hinted
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.reader import Reader
 from bridge.query.records import (
@@ -72,12 +73,14 @@ async def ask_alarm(reader: Reader, request: AlarmRequest) -> AlarmDetail:
     alerts = await _alerts_behind(db, tree, request.limit)
     # A closed tree's incidents are those of its last moment.
     moment = tree.ended and max(db.horizon() + 1, min(tree.ended - 1, db.now()))
+    incidents = holding(tree.root, await reader.incidents(moment))
+    (tree,) = [tree] if tree.ended else await hinted(db, [tree])
     return AlarmDetail(
         tree=tree,
         records=records,
         particulars=_particulars(tree, [*first_rows, *reversed(rows)], alerts) or found.particulars,
         alerts=alerts,
-        incidents=holding(tree.root, await reader.incidents(moment)),
+        incidents=incidents,
     )
 
 

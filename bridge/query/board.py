@@ -11,9 +11,9 @@ from bridge.core.correlation.incidents import Incident
 from bridge.core.errors import Unavailable
 from bridge.core.ids import SHARDS
 from bridge.core.summary import Summary
-from bridge.query.correlation import incidents_among
+from bridge.query.correlation import hinted
 from bridge.query.reader import Reader
-from bridge.query.summaries import by_urgency, open_in_shard, trees_at
+from bridge.query.summaries import open_in_shard
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 from bridge.store.freshness import Freshness, read_freshness
@@ -107,7 +107,7 @@ class Board(Reader):
 
         await together(map(reload_shard, range(SHARDS)))
         if not self._is_sorted:
-            self._open = by_urgency([tree for shard in self._shards.values() for tree in shard.trees])
+            self._open = await hinted(self.db, [tree for shard in self._shards.values() for tree in shard.trees])
             self._is_sorted = True
             self.version += 1
         self.freshness = freshness
@@ -147,13 +147,13 @@ class Board(Reader):
 
     async def incidents(self, at: int | None = None) -> list[Incident]:
         if at is None:
-            return await self.shared("incidents", lambda: incidents_among(self.db, self._open))
+            return await self.shared("incidents", lambda: self._correlator.incidents(self._open))
         return (await self._past(at)).incidents
 
     async def _past(self, at: int) -> _Past:
         async def read() -> _Past:
-            trees = await trees_at(self.db, at)
-            return _Past(trees, await incidents_among(self.db, trees, at))
+            trees = await Reader.trees(self, at)
+            return _Past(trees, await self._correlator.incidents(trees, at))
 
         # Each can be as large as the board itself.
         for key in [key for key in self._answers if isinstance(key, int)][:-_MOMENTS_KEPT]:

@@ -1,25 +1,140 @@
-"""Reads what correlation needs, now or at a past moment."""
+"""Reads what correlation needs: now, at a past moment, or for a span."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from bridge.core import codec
+from bridge.core.correlation.delays import CAUSE_TRAITS, Delay, blockers_among, find_delays, is_waiting
+from bridge.core.correlation.evidence import Dependencies, Onset
+from bridge.core.correlation.hints import Finish, can_be_hinted, with_hints
 from bridge.core.correlation.incidents import Incident, correlate
-from bridge.core.correlation.links import LOOKS_AHEAD, LOOKS_BACK, Onset
-from bridge.core.durations import DAY
+from bridge.core.correlation.links import LOOKS_AHEAD, LOOKS_BACK
+from bridge.core.durations import DAY, MAX_SKEW
+from bridge.core.ids import shard_of
 from bridge.core.model import Trait
 from bridge.core.summary import Summary
-from bridge.core.tables import ONSETS
+from bridge.core.tables import CLOSED_TREES, FINISHES, ONSETS
+from bridge.dependencies.learned import read_downstream, read_readers
+from bridge.dependencies.lineage import Feeds, Lineage, read_lineage_at
+from bridge.query.span import Span
+from bridge.query.summaries import by_urgency, trees_between
+from bridge.store.base import Store
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 
+# A run that was mended longer ago than this before another was late is not taken for its cause.
+_DELAY_LASTS = DAY
+_HINTS_LOOK_BACK = 2 * DAY
+_ONSET_COLUMNS = ["time", "root", "trait", "subject", "alarm", "run"]
 
-async def incidents_among(db: Database, trees: list[Summary], at: int | None = None) -> list[Incident]:
-    failures = sorted(time for tree in trees for time in tree.traits.get(Trait.FAILURE, ()))
+
+class Correlator:
+    """Keeps the imported dependencies, which are large and seldom change, from one question to the next."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._lineage: Lineage | None = None
+
+    async def incidents(self, trees: list[Summary], at: int | None = None) -> list[Incident]:
+        """`trees` are those that are open, now or `at` that moment."""
+        if at is not None:
+            trees = [replace(tree, ending=None) for tree in trees]  # Or one that ended later would pass for mended.
+        waiting = [tree for tree in trees if is_waiting(tree)]
+        mended = await self._mended_causes(trees, waiting, at)
+        known = await self._dependencies(trees, [*trees, *mended], waiting, at)
+        delays = list(find_delays(waiting, blockers_among([*trees, *mended]), known))
+        holding_up = {delay.blocker.root for delay in delays}
+        shown = [*trees, *(tree for tree in mended if tree.root in holding_up)]
+        return correlate(shown, await self._onsets_around_failures(shown, at), delays, known)
+
+    async def past_incidents(self, span: Span) -> list[Incident]:
+        """With the day before the span, so that an incident which began then has its cause."""
+        db = self._db
+        until = db.now() if span.until is None else span.until
+        since = max(span.since - _DELAY_LASTS, db.horizon())
+        trees = [tree.at_its_worst() async for tree in trees_between(db, since, until, whole=True)]
+        waiting = [tree for tree in trees if is_waiting(tree)]
+        known = await self._dependencies(trees, trees, waiting, until)
+        # Each night is linked by the dependencies that were known then.
+        by_day = defaultdict(list)
+        for tree in waiting:
+            by_day[tree.opened // DAY].append(tree)
+        blockers = blockers_among(trees)
+        delays: list[Delay] = []
+        for day in sorted(by_day):
+            then = replace(known, feeds=await self._feeds(max(tree.opened for tree in by_day[day])))
+            near = [each for each in blockers if each.ended > day * DAY - _DELAY_LASTS]
+            delays += find_delays(by_day[day], near, then)
+        found = correlate(trees, await self._onsets_around_failures(trees, None), delays, known, is_history=True)
+        return [incident for incident in found if (incident.ended or until) >= span.since]
+
+    async def _feeds(self, at: int | None) -> Feeds:
+        self._lineage = await read_lineage_at(self._db, at, self._lineage)
+        return self._lineage.feeds if self._lineage else {}
+
+    async def _dependencies(
+        self, trees: list[Summary], causes: list[Summary], waiting: list[Summary], at: int | None
+    ) -> Dependencies:
+        store = self._db.store
+        sources = [tree for tree in trees if Trait.DATA_SOURCE in tree.traits and tree.subject]
+        readers = zip(sources, await together(read_readers(store, source) for source in sources), strict=True)
+        runs = [blocker.run for blocker in blockers_among(causes)] if waiting else []
+        return Dependencies(
+            feeds=await self._feeds(at) if waiting or sources else {},
+            downstream=await read_downstream(store, runs),
+            readers={source.subject.casefold(): found.tasks for source, found in readers if found},
+        )
+
+    async def _mended_causes(self, trees: list[Summary], waiting: list[Summary], at: int | None) -> list[Summary]:
+        """The runs that failed or overran, and have ended, on the business dates that others are waiting on."""
+        if not waiting:
+            return []
+        now = at or self._db.now()
+        dates = {tree.run.date for tree in waiting if tree.run}
+        open_roots = {tree.root for tree in trees}
+        onsets = await read_onsets(self._db.store, [(min(tree.opened for tree in waiting) - _DELAY_LASTS, now + 1)])
+        ended = [
+            onset
+            for onset in onsets
+            if onset.root not in open_roots and onset.trait in CAUSE_TRAITS and onset.run and onset.run.date in dates
+        ]
+        return [tree for tree in await closed_trees_of(self._db.store, ended) if tree.ends <= now + MAX_SKEW]
+
+    async def _onsets_around_failures(self, trees: list[Summary], at: int | None) -> list[Onset]:
+        failures = sorted(time for tree in trees for time in tree.traits.get(Trait.FAILURE, ()))
+        onsets = await read_onsets(self._db.store, _spans_around(failures))
+        return [onset for onset in onsets if at is None or onset.time <= at]
+
+
+async def read_onsets(store: Store, spans: Iterable[tuple[int, int]]) -> list[Onset]:
     reads = await together(
-        db.store.read(ONSETS, (day,), start=(start,), stop=(stop,), columns=Onset._fields)
-        for start, stop in _spans_around(failures)
+        store.read(ONSETS, (day,), start=(start,), stop=(stop,), columns=_ONSET_COLUMNS)
+        for start, stop in spans
         for day in range(start // DAY, stop // DAY + 1)
     )
-    return correlate(trees, [Onset(**row) for rows in reads for row in rows if at is None or row["time"] <= at])
+    return [Onset(run=codec.decode_run(row.pop("run")), **row) for rows in reads for row in rows]
+
+
+async def closed_trees_of(store: Store, onsets: list[Onset]) -> list[Summary]:
+    """A tree has a row for each day on which it was open, so for that of its onset."""
+    roots = defaultdict(set)
+    for onset in onsets:
+        roots[onset.time // DAY, shard_of(onset.alarm)].add(onset.root)
+    reads = await together(store.pick(CLOSED_TREES, partition, sorted(keys)) for partition, keys in roots.items())
+    return list({row["root"]: codec.decode_summary(row["summary"]) for rows in reads for row in rows}.values())
+
+
+async def hinted(db: Database, trees: list[Summary], at: int | None = None) -> list[Summary]:
+    """The trees with their hints, the worst first."""
+    until = at or db.now() + MAX_SKEW
+    since = max(until - _HINTS_LOOK_BACK, min((tree.last_seen for tree in trees if can_be_hinted(tree)), default=until))
+    reads = await together(
+        db.store.read(FINISHES, (day,), start=(since + 1,), stop=(until + 1,), columns=["time", "run"])
+        for day in range(since // DAY, until // DAY + 1)
+    )
+    finishes = [Finish(row["time"], run) for rows in reads for row in rows if (run := codec.decode_run(row["run"]))]
+    return by_urgency(with_hints(trees, finishes))
 
 
 def _spans_around(times: list[int]) -> Iterator[tuple[int, int]]:

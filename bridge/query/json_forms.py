@@ -7,8 +7,11 @@ from typing import Any, Protocol
 import orjson
 
 from bridge.core.correlation.incidents import Incident
+from bridge.core.correlation.timeline import timeline_of
 from bridge.core.model import Observation
 from bridge.core.summary import Summary
+from bridge.language.titles import title_of
+from bridge.language.translate import Translator
 from bridge.query.records import StoredRecord
 
 Json = dict[str, Any]
@@ -16,7 +19,7 @@ Json = dict[str, Any]
 # The columns of the CSV forms.
 ALARM_FIELDS = (
     *("root", "severity", "element", "element_type", "parameter", "index", "value", "reason", "project", "services"),
-    *("opened", "last_seen", "count", "owner", "masked", "comment"),
+    *("opened", "last_seen", "count", "owner", "masked", "comment", "ended", "hint"),
 )
 RECORD_FIELDS = (
     *("time", "severity", "type", "status", "element", "parameter", "index", "value", "reason", "user", "comment"),
@@ -53,11 +56,18 @@ class JsonForms:
             "comment": tree.comment,
             "ended": self.time(tree.ended),
             "ending": tree.ending,
+            "hint": tree.hint and tree.hint.wording.format(time=self.clock(tree.hint.time)),
         }
 
+    def clock(self, seconds: int) -> str:
+        return f"{datetime.fromtimestamp(seconds, self.zone):%H:%M}"
+
     def incident(self, incident: Incident) -> Json:
-        return {
+        return (self._post_mortem(incident) if incident.is_history else {}) | {
             "id": incident.id,
+            "title": title_of(incident, Translator()),
+            "impact": incident.impact._asdict(),
+            "recovering": incident.is_recovering,
             "severity": incident.worst.severity.label,
             "cause": incident.cause and self.alarm(incident.cause),
             "alarms": [self.alarm(tree) for tree in incident.alarms],
@@ -69,6 +79,17 @@ class JsonForms:
                     "evidence": edge.evidence.text,
                 }
                 for edge in incident.edges
+            ],
+        }
+
+    def _post_mortem(self, incident: Incident) -> Json:
+        return {
+            "opened": self.time(incident.opened),
+            "ended": self.time(incident.ended),
+            "time_to_repair": incident.time_to_repair,
+            "timeline": [
+                {"time": self.time(turn.time), "what": turn.what, "root": turn.tree.root, "element": turn.tree.element}
+                for turn in timeline_of(incident)
             ],
         }
 

@@ -38,20 +38,21 @@ async def count_open(store: Store) -> dict[str, int]:
     return {name: counts[name] for name in (*(severity.label for severity in ALARM_SEVERITIES), MASKED)}
 
 
-async def trees_between(db: Database, since: int, until: int) -> AsyncIterator[Summary]:
-    """Each tree that was open at some time in the span, once, with its phases from `since` onwards."""
+async def trees_between(db: Database, since: int, until: int, *, whole: bool = False) -> AsyncIterator[Summary]:
+    """Each tree that was open at some time in the span, with its phases from `since` onwards, or all if `whole`."""
     # Open ones first: a tree that closes meanwhile is then read twice, which can be told, and not missed.
     still_open = {tree.root: tree for tree in await open_trees(db)}
     first = since // DAY
+    phases_from = 0 if whole else since
     for day in range(first, min(until, db.now() + 2 * DAY) // DAY + 1):
         shards = await together(_summaries(db.store, tables.CLOSED_TREES, (day, shard)) for shard in range(SHARDS))
         for tree in chain.from_iterable(shards):
             still_open.pop(tree.root, None)
             if day == max(first, tree.opened // DAY) and tree.opened <= until and tree.ends >= since:
-                yield await _reaching_back(db.store, tree, since)
+                yield await _reaching_back(db.store, tree, phases_from)
     for tree in still_open.values():
         if tree.opened <= until:
-            yield await _reaching_back(db.store, tree, since)
+            yield await _reaching_back(db.store, tree, phases_from)
 
 
 async def _reaching_back(store: Store, tree: Summary, time: int) -> Summary:
@@ -64,10 +65,10 @@ async def _reaching_back(store: Store, tree: Summary, time: int) -> Summary:
 
 async def trees_at(db: Database, at: int | None) -> list[Summary]:
     if at is None:
-        return by_urgency(await open_trees(db))
+        return await open_trees(db)
     if not db.horizon() <= at <= db.now():
         raise UsageError("That moment is in the future" if at > db.now() else "That moment is past retention")
-    return by_urgency([then async for tree in trees_between(db, at, at) if (then := tree.at(at))])
+    return [then async for tree in trees_between(db, at, at) if (then := tree.at(at))]
 
 
 def by_urgency(trees: list[Summary]) -> list[Summary]:

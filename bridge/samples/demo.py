@@ -1,15 +1,44 @@
 """The night that `demo` shows: a handful of stories, each as noisy as Dataphin would tell it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from bridge.core.durations import DAY, MINUTE
 from bridge.samples import alerts
 from bridge.samples.alerts import Json
 
+# Each task that the stock import holds up, and the one that it reads.
+_BELOW_STOCK = {
+    "dwd_stock": "ods_stock",
+    "dws_stock_daily": "dwd_stock",
+    "dws_sku_turnover": "dwd_stock",
+    "ads_replenishment": "dws_stock_daily",
+    "ads_stock_age": "dws_stock_daily",
+    "ads_slow_movers": "dws_sku_turnover",
+}
+_CRM_TABLES = "accounts contacts leads deals visits tickets quotes regions tags notes calls teams"
+
+Story = Callable[[int, str], Iterator[Json]]
+"""Given the time now and the business date."""
+
 
 def demo_night(now: int) -> list[Json]:
+    """The stories that can be told from alerts alone."""
+    return _told(now, _bad_orders, _lost_source, _slow_clicks, _background)
+
+
+def demo_cascade(now: int) -> list[Json]:
+    """The story that needs `demo_lineage`."""
+    return _told(now, _stuck_stock)
+
+
+def demo_lineage() -> str:
+    rows = [(f"supply.{task}", f"supply.{upstream}") for task, upstream in _BELOW_STOCK.items()]
+    rows += [(f"ods.crm_{table}", "crm_mysql") for table in _CRM_TABLES.split()]
+    return "".join(f"{task},{upstream}\n" for task, upstream in [("task", "upstream"), *rows])
+
+
+def _told(now: int, *stories: Story) -> list[Json]:
     run = alerts.local(now - DAY)[:10].replace("-", "")
-    stories = (_bad_orders, _lost_source, _slow_clicks, _background)
     sent = [alerts.copy_for(n, alert) for story in stories for alert in story(now, run) for n in (1, 2, 3)]
     return sorted(sent, key=lambda alert: alert["received_at"])
 
@@ -37,13 +66,21 @@ def _lost_source(now: int, run: str) -> Iterator[Json]:
     """A data source goes away and twelve imports fail. Most have been rerun since."""
     rule: Json = {"object_id": "crm_mysql", "rule_name": "Connectivity", "detail_object_id": None}
     yield alerts.quality(now - 201 * MINUTE, "DATA_SOURCE", "crm_mysql", quality_index="Connection refused", **rule)
-    tables = "accounts contacts leads deals visits tickets quotes regions tags notes calls teams"
-    for number, table in enumerate(tables.split()):
+    for number, table in enumerate(_CRM_TABLES.split()):
         start = 200 - number // 2
         mended = 150 - 5 * number if number > 2 else 0
         yield from (alerts.batch(time, "ERROR", f"crm_{table}", run) for time in _every(30, now, start, mended))
         if mended:
             yield alerts.batch(now - (mended - 1) * MINUTE, "FINISH", f"crm_{table}", run)
+
+
+def _stuck_stock(now: int, run: str) -> Iterator[Json]:
+    """An import fails. Dataphin then reports each run below it as late, and never says why."""
+    yield from (alerts.batch(time, "ERROR", "ods_stock", run, "supply") for time in _every(30, now, 140))
+    for number, task in enumerate(_BELOW_STOCK):
+        yield from (alerts.batch(time, "UNDONE", task, run, "supply") for time in _every(30, now, 110 - 9 * number))
+    event = alerts.baseline_event("BROKEN_LINE", "replenishment", "ads_replenishment", run, "supply")
+    yield from (alerts.baseline(time, event) for time in _every(15, now, 50))
 
 
 def _slow_clicks(now: int, run: str) -> Iterator[Json]:

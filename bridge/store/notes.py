@@ -24,6 +24,7 @@ class NoteKind(StrEnum):
     LOST = "lost"
     OFFSET = "offset"
     LANDMARK = "landmark"
+    SYNC = "sync"
     SEEN = "seen"
     """Each type and each owner, so that a filter can tell a misspelt one."""
     SIGNED_OUT = "signed out"

@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -50,7 +51,7 @@ class Worker:
         troubles = self._jobs.troubles() + ([self._commit_trouble] if self._commit_trouble else [])
         return troubles or ([] if self._started else ["Starting"])
 
-    async def run(self) -> None:
+    async def run(self, more_jobs: Iterable[Job] = ()) -> None:
         """Runs until SIGTERM or SIGINT. Outages are waited out; any other failure to write is raised."""
         stop = stop_signal()
         with tempfile.TemporaryDirectory(prefix="alarm-bridge-") as datadir:
@@ -63,6 +64,7 @@ class Worker:
                 jobs = [
                     Job("sweep", partial(self._sweep, watch), SWEEP_EVERY, is_due=self._has_caught_up),
                     Job("clock watch", self._intake.clock_watch.save, SWEEP_EVERY),
+                    *more_jobs,
                 ]
                 try:
                     await self._jobs.run(jobs, self._consume(app, watch), self._watch_standing(app), stop.wait())

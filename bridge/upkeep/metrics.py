@@ -6,6 +6,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from bridge.dataphin.status import SyncStatus, read_sync_status
 from bridge.ingest.intake import Intake
 from bridge.query.summaries import count_open
 from bridge.runtime.jobs import JobRunner
@@ -21,6 +22,7 @@ class Metrics(Collector):
     def __init__(self, intake: Intake, jobs: JobRunner) -> None:
         self._intake = intake
         self._jobs = jobs
+        self._sync: SyncStatus | None = None
         self._registry = registry = CollectorRegistry()
         registry.register(self)
         ProcessCollector(registry=registry)
@@ -60,6 +62,7 @@ class Metrics(Collector):
         freshness = await read_freshness(store)
         self._swept.set(freshness.swept_to or 0)
         self._newest.set(freshness.newest_alert or 0)
+        self._sync = await read_sync_status(self._intake.db)
         self._lost.set(len(await read_notes(store, NoteKind.LOST)))
         for severity, count in (await count_open(store)).items():
             self._open.labels(severity.lower()).set(count)
@@ -77,9 +80,20 @@ class Metrics(Collector):
         for name, count in dict(self._jobs.failures).items():
             failures.add_metric([name], count)
         yield failures
+        yield from _sync_metrics(self._sync) if self._sync else ()
         yield GaugeMetricFamily(
             "alarm_bridge_waiting", "1 while waiting for a server", bool(self._jobs.retrying.waiting_for)
         )
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
+
+
+def _sync_metrics(sync: SyncStatus) -> Iterator[Metric]:
+    prefix = "alarm_bridge_dataphin"
+    yield GaugeMetricFamily(f"{prefix}_calls_left", "Calls to Dataphin's API that are left today", sync.calls_left)
+    yield GaugeMetricFamily(f"{prefix}_success_timestamp_seconds", "Its last answer", sync.last_success or 0)
+    if sync.undelivered is not None:
+        yield GaugeMetricFamily(
+            f"{prefix}_undelivered", "Messages that it failed to deliver, in a day", sync.undelivered
+        )

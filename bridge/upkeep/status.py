@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bridge.core.errors import BridgeError
+from bridge.dataphin.status import SyncStatus, read_sync_status
 from bridge.ingest.clock_watch import ClockFindings, read_clock_findings
 from bridge.ingest.rejects import list_rejects
 from bridge.query.json_forms import Json, JsonForms
@@ -37,6 +38,7 @@ class BridgeStatus:
     projects_without_finish: list[str]
     lost: list[str]
     failing_jobs: dict[str, str]
+    sync: SyncStatus | None
     partitions: list[PartitionLag] | None = None
     kafka_error: str | None = None
 
@@ -48,11 +50,17 @@ class BridgeStatus:
         fresh = self.freshness
         return {name: value for name, value in vars(self).items() if name not in ("now", "freshness")} | {
             "stale": self.stale,
+            "sync": self.sync and _sync_json(self.sync, forms),
             "swept_to": forms.time(fresh.swept_to),
             "newest_alert": forms.time(fresh.newest_alert),
             "sweep_age": fresh.swept_to and self.now - fresh.swept_to,
             "newest_alert_age": fresh.newest_alert and self.now - fresh.newest_alert,
         }
+
+
+def _sync_json(sync: SyncStatus, forms: JsonForms) -> Json:
+    shown = ("calls_a_day", "calls_left", "errors", "undelivered")
+    return {name: getattr(sync, name) for name in shown} | {"last_success": forms.time(sync.last_success)}
 
 
 async def ask_status(db: Database, read_lag: ReadLag | None) -> BridgeStatus:
@@ -70,6 +78,7 @@ async def ask_status(db: Database, read_lag: ReadLag | None) -> BridgeStatus:
         projects_without_finish=[project for project in failing if project not in finishing],
         lost=list(await read_notes(store, NoteKind.LOST)),
         failing_jobs=await read_notes(store, NoteKind.FAILED_JOB),
+        sync=await read_sync_status(db),
     )
     try:
         status.partitions = await read_lag() if read_lag else None

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from bridge.core.errors import BridgeError, NotFound, UsageError
+from bridge.core.errors import BadFile, BridgeError, NotFound, UsageError
 from bridge.ingest.intake import Intake
 from bridge.ingest.parser import Parsed
 from bridge.query.board import Board
@@ -72,7 +72,7 @@ class Service:
 
 
 def status_of(error: BridgeError) -> int:
-    return 400 if isinstance(error, UsageError) else 404 if isinstance(error, NotFound) else 503
+    return 400 if isinstance(error, UsageError | BadFile) else 404 if isinstance(error, NotFound) else 503
 
 
 async def _service(request: Request) -> Service:

@@ -12,7 +12,6 @@ from bridge.core.model import Kind
 from bridge.engine.engine import Engine
 from bridge.engine.sweep import sweep
 from bridge.query.reader import Reader
-from bridge.query.summaries import trees_at
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from tests.support.program import COMMAND, lines
@@ -28,7 +27,7 @@ async def outcomes(bridge, kind, user="li", **order):
 
 async def only_tree(bridge, sent):
     await feed(bridge, sent)
-    (tree,) = await trees_at(bridge.db, None)
+    (tree,) = await Reader(bridge.db).trees()
     return tree
 
 
@@ -82,9 +81,9 @@ async def test_an_incident_a_filter_and_a_dry_run(bridge):
     assert await snapshot(bridge) == before
     assert await outcomes(bridge, "ack", incident=incident.id) == ["done"] * 4
     assert await outcomes(bridge, "mask", filter={"owner": "li"}, period="10m") == ["done"] * 4
-    assert sum(tree.masked for tree in await trees_at(bridge.db, None)) == 4
+    assert sum(tree.masked for tree in await Reader(bridge.db).trees()) == 4
     await sweep(bridge, bridge.db.now() + 700)
-    assert not any(tree.masked for tree in await trees_at(bridge.db, None))
+    assert not any(tree.masked for tree in await Reader(bridge.db).trees())
 
 
 @pytest.mark.parametrize(
@@ -135,7 +134,7 @@ async def test_what_was_answered_done_outlasts_a_finish_that_comes_late(either):
         (19, 11, "li"),
         (22, 11, "wang"),
     ]
-    assert records[-1].comment == "Rerunning" and await trees_at(either.db, None) == []
+    assert records[-1].comment == "Rerunning" and await Reader(either.db).trees() == []
     assert await faults(either) == []
 
 

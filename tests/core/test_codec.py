@@ -13,7 +13,7 @@ from tests.support.timelines import Story, act, clock, reported, task
 
 # Add to the end of these. To change a name, list the old one in the codec instead.
 STORED_NAMES = {
-    "Observation": "kind time arrived id report action carry_over",
+    "Observation": "kind time arrived id report action carry_over recovery",
     "MappedAlert": (
         "about severity reading event_id services links traits known reopens quiet_after expire_after alert"
         " anew_after monitors"
@@ -28,8 +28,12 @@ STORED_NAMES = {
     "Action": "user saw text period sequence shown request alerts_seen",
     "Position": "time rank id",
     "Shown": "about reading services",
-    "CarryOver": "finished masked_until monitors",
-    "State": ("position tree finished masked_until last_notice value last_point monitors actions previous requests"),
+    "CarryOver": "finished masked_until monitors recovered_until",
+    "Recovery": "saw true_until of_task",
+    "State": (
+        "position tree finished masked_until last_notice value last_point monitors actions previous"
+        " requests recovered_until"
+    ),
     "Tree": (
         "root latest last_raise silent_since alerts reasons event_ids services links traits phases owner"
         " user_status masked comment last_action newest ended ending earlier_phases acknowledged"
@@ -45,10 +49,12 @@ STORED_NAMES = {
     "Summary": (
         "root alarm element element_id element_type parameter index message_type reason value message"
         " comment subject project services links traits phases opened changed change last_raise last_action"
-        " count alerts masked_until ends ending acknowledged earlier_phases"
+        " count alerts masked_until ends ending acknowledged earlier_phases run hint"
     ),
     "ServiceName": "id name is_project since",
     "NamedAlarm": "role alarm since",
+    "Run": "instance node task date project_id",
+    "Hint": "wording time",
 }
 
 

@@ -9,7 +9,7 @@ from bridge.core.durations import DAY
 from bridge.core.model import Kind
 from bridge.engine.engine import Engine
 from bridge.engine.sweep import sweep
-from bridge.query.summaries import trees_at
+from bridge.query.reader import Reader
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from bridge.store.freshness import announce, read_freshness
@@ -34,10 +34,10 @@ async def test_a_sweep_under_a_fast_clock_is_taken_back(either):
     assert not fresh.stale(either.db.now()) and fresh.stale(either.db.now() + 600)
 
     await feed(either, [alerts.stream(NOW - 3_000, "BIZ_DELAY", "clickstream")])
-    assert len(await trees_at(either.db, None)) == 12 and await faults(either) == []
+    assert len(await Reader(either.db).trees()) == 12 and await faults(either) == []
     either.db.clock = lambda: NOW + 2 * DAY
     await sweep(either, NOW + 2 * DAY)
-    assert len(await trees_at(either.db, None)) == 4
+    assert len(await Reader(either.db).trees()) == 4
 
 
 def test_answers_are_true_with_nothing_running(run, sqlite_url):
@@ -60,6 +60,6 @@ async def test_without_its_worker_a_mask_still_ends_and_an_overdue_alarm_can_be_
     request = ActionRequest(filter={"type": "api"})
     await act(bridge, Kind.MASK, request.model_copy(update={"period": "1h"}), "li")
     bridge.db.clock = lambda: NOW + 2 * DAY
-    assert [tree.masked for tree in await trees_at(bridge.db, None)] == [False]
+    assert [tree.masked for tree in await Reader(bridge.db).trees()] == [False]
     await act(bridge, Kind.CLEAR, request, "li")
-    assert await trees_at(bridge.db, None) == []
+    assert await Reader(bridge.db).trees() == []

@@ -19,7 +19,6 @@ from bridge.query.history import HistoryRequest, ask_history
 from bridge.query.json_forms import JsonForms
 from bridge.query.reader import Reader
 from bridge.query.report import ReportRequest, ask_report
-from bridge.query.summaries import trees_at
 from bridge.query.trend import TrendRequest, ask_trend
 from bridge.query.user_times import parse_moment, parse_span
 from bridge.samples import alerts
@@ -52,7 +51,7 @@ def test_a_past_moment_is_what_a_refold_up_to_it_gives(steps, minutes, offset):
             ]
             await deliver(until_then, earlier)
             await sweep(until_then, moment)
-            assert standing(await trees_at(whole.db, moment)) == standing(await trees_at(until_then.db, None))
+            assert standing(await Reader(whole.db).trees(moment)) == standing(await Reader(until_then.db).trees())
 
     asyncio.run(compare())
 
@@ -121,7 +120,7 @@ async def test_history_pages_hold_every_record_once_newest_first(either):
 async def test_filters(bridge, filters, count):
     await feed(bridge, demo_night(NOW))
     await sweep(bridge, NOW)
-    assert len(Filters(**filters).select(await trees_at(bridge.db, None))) == count
+    assert len(Filters(**filters).select(await Reader(bridge.db).trees())) == count
 
 
 async def read_report(bridge, request):
@@ -161,7 +160,7 @@ async def test_a_tree_shows_its_own_alerts_and_the_incident_it_was_in(bridge):
     story = [(50, "ERROR"), (40, "ERROR"), (30, "FINISH"), (29, "TIME_OUT"), (20, "ERROR")]
     sent = [alerts.batch(NOW - minutes * MINUTE, reason, "orders") for minutes, reason in story]
     await feed(bridge, [*sent, alerts.quality(NOW - HOUR, "COLUMN", "orders")])
-    (first,) = Filters(type="task").select(await trees_at(bridge.db, NOW - 45 * MINUTE))
+    (first,) = Filters(type="task").select(await Reader(bridge.db).trees(NOW - 45 * MINUTE))
     detail = await ask_alarm(Reader(bridge.db), AlarmRequest(root=first.root))
     assert [(NOW - each.time) // MINUTE for each in detail.alerts] == [50, 40, 30]
     assert [edge.effect.root for incident in detail.incidents for edge in incident.edges] == [first.root]
@@ -239,7 +238,7 @@ async def test_a_tree_with_many_changes_still_knows_each_past_moment(either):
     start = NOW - 10 * HOUR
     for n in range(40):
         await feed(either, [alerts.quality(start + n * MINUTE, "COLUMN", "orders", ["strong", "weak"][n % 2])])
-    then = [(await trees_at(either.db, start + n * MINUTE + 1))[0].severity.label for n in range(40)]
+    then = [(await Reader(either.db).trees(start + n * MINUTE + 1))[0].severity.label for n in range(40)]
     assert then == ["Major", "Warning"] * 20
     assert await faults(either) == []
 
@@ -267,7 +266,7 @@ async def test_a_root_that_late_data_replaced_leads_to_its_alarm(either):
     roots = []
     for minutes, reason in [(5, "ERROR"), (30, "TIME_OUT"), (50, "UNDONE")]:
         await feed(either, [alerts.batch(NOW - minutes * MINUTE, reason, "orders")])
-        roots += [tree.root for tree in await trees_at(either.db, None)]
+        roots += [tree.root for tree in await Reader(either.db).trees()]
     assert [(await records_of(either, root))[0].root for root in roots] == [roots[-1]] * 3
     (result,) = await act(either, Kind.ACK, ActionRequest(roots=roots), "li")
     assert (result.root, result.outcome) == (roots[-1], "done")
@@ -286,14 +285,14 @@ async def test_the_trend_draws_recipients_copies_once(bridge):
     await feed(
         bridge, [alerts.api(NOW - 900 + 300 * n + copy, "OFFLINE", "stock") for n in range(3) for copy in range(4)]
     )
-    (tree,) = await trees_at(bridge.db, None)
+    (tree,) = await Reader(bridge.db).trees()
     assert len((await ask_trend(Reader(bridge.db), TrendRequest(root=tree.root))).points) == 3
 
 
 async def test_the_latest_alerts_are_read_without_the_whole_journal(bridge, monkeypatch):
     for n in [*range(3, 100), 1]:
         await feed(bridge, [alerts.stream(NOW - 9_000 + 60 * n, "BIZ_DELAY", "clicks", str(n))])
-    (tree,) = await trees_at(bridge.db, None)
+    (tree,) = await Reader(bridge.db).trees()
     decoded = []
     decode = codec.decode_observations
     monkeypatch.setattr(codec, "decode_observations", lambda text: decoded.append(text) or decode(text))

@@ -16,6 +16,7 @@ def main():
         program = Program(**settings)
         program("init")
         program("publish", "-", input=program("demo", "--alerts").stdout)
+        program("lineage", "import", "-", input=program("demo", "--lineage").stdout)
         exports = " ".join(f"{name}={value}" for name, value in settings.items())
         print(f"In another terminal:\n  export {exports}\n  .venv/bin/alarm-bridge active", flush=True)
         print("Ctrl-C stops everything and deletes the data.", flush=True)

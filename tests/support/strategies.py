@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from bridge.core.model import Shown, by_alarm
+from bridge.core.model import Kind, Observation, Recovery, Shown, by_alarm
 from bridge.samples import alerts
 from tests.support.stores import observe
 from tests.support.timelines import act, arriving, at, reported, task
@@ -35,7 +35,7 @@ ALERTS = st.builds(
 
 @st.composite
 def stories(draw):
-    """Alerts, and actions as pairs of the action and the alert that its user saw."""
+    """Alerts; and actions and recoveries, each in a pair with the alert that it answers."""
     sent = draw(st.lists(ALERTS, min_size=1, max_size=14))
     steps = list(sent)
     for _ in range(draw(st.integers(0, 5))):
@@ -49,6 +49,12 @@ def stories(draw):
         )
         action.id += f" {len(steps)}"
         steps.append((action, saw))
+    for _ in range(draw(st.integers(0, 2))):
+        saw = draw(st.sampled_from(sent))
+        position = observe(saw)[0].position
+        ended = position.time + draw(st.sampled_from([0, 60, 3_000]))
+        recovery = Recovery(position, ended + draw(st.sampled_from([0, 3_000])), of_task=draw(st.booleans()))
+        steps.append((Observation(Kind.RECOVERY, ended, recovery.true_until, str(len(steps)), recovery=recovery), saw))
     return steps
 
 
@@ -58,7 +64,7 @@ async def deliver(bridge, steps):
         action, alert = step if isinstance(step, tuple) else (None, step)
         observations = observe(alert)
         await bridge.registry.number([entity for each in observations for entity in each.entities()])
-        if action and action.action.sequence:
+        if action and action.action and action.action.sequence:
             mapped = observations[0].alert
             action.action.shown = Shown(mapped.about, mapped.reading, mapped.services)
         for alarm, own in by_alarm(observations).items():

@@ -9,7 +9,7 @@ from bridge.core import codec, tables
 from bridge.core.model import Severity
 from bridge.core.tree import State
 from bridge.engine.engine import Engine
-from bridge.query.summaries import trees_at
+from bridge.query.reader import Reader
 from bridge.samples import alerts
 from tests.support.program import lines
 from tests.support.stores import NOW, clean_run, differences, feed, rows, snapshot
@@ -49,7 +49,7 @@ async def test_late_data_neither_hides_a_gap_nor_stops_its_mending(either, is_lo
     await one_at_a_time(either, STORY + late * (not is_lost_first))
     await lose_revisions(either, [2])
     await one_at_a_time(either, late)
-    assert [tree.severity for tree in await trees_at(either.db, None)] == [Severity.MAJOR]
+    assert [tree.severity for tree in await Reader(either.db).trees()] == [Severity.MAJOR]
     assert [fault.problem for fault in await faults(either, repair=True)] == ["damaged"]
 
     await feed(Engine(either.db), STORY)

@@ -10,7 +10,7 @@ from bridge.engine import registry
 from bridge.engine.sweep import sweep
 from bridge.ingest.clock_watch import ClockFindings
 from bridge.mapping.files import Message
-from bridge.query.summaries import trees_at
+from bridge.query.reader import Reader
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from bridge.store.freshness import announce
@@ -208,7 +208,7 @@ async def test_an_export_keeps_a_mask_whose_first_tree_is_past_retention(tmp_pat
         await restore(old, new)
         await restore(new, newer)
         await feed(newer, [alerts.batch(NOW, "ERROR", "orders")])
-        assert [tree.masked_until for tree in await trees_at(newer.db, None)] == [mask.time + 10 * DAY]
+        assert [tree.masked_until for tree in await Reader(newer.db).trees()] == [mask.time + 10 * DAY]
 
 
 def test_a_reject_can_be_shown_and_deleted(run):

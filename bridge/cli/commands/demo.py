@@ -18,17 +18,19 @@ from bridge.cli import mappers, wiring
 from bridge.cli.commands.serve import Port
 from bridge.cli.inputs import RejectNotices
 from bridge.cli.options import login_name
-from bridge.cli.output.alarms import print_alarms
+from bridge.cli.output.alarms import print_incident
 from bridge.cli.output.terminal import print_json, say
 from bridge.cli.output.times import Times
 from bridge.cli.settings import Settings
+from bridge.dependencies.lineage import save_lineage
+from bridge.dependencies.lineage_file import read_lineage
 from bridge.engine.sweep import sweep
 from bridge.ingest.intake import Intake
 from bridge.mapping.files import Message
 from bridge.query.reader import Reader
 from bridge.runtime.jobs import Job
 from bridge.samples.alerts import Json
-from bridge.samples.demo import demo_night, demo_sequel
+from bridge.samples.demo import demo_cascade, demo_lineage, demo_night, demo_sequel
 
 _ARRIVES_EVERY = 8
 
@@ -37,9 +39,14 @@ async def demo(
     serve: Annotated[bool, typer.Option("--serve", help="Open the console, with alerts still arriving.")] = False,
     port: Port = 8080,
     alerts: Annotated[bool, typer.Option("--alerts", help="Only print the night's alerts, as JSON Lines.")] = False,
+    lineage: Annotated[bool, typer.Option("--lineage", help="Only print its dependencies, as CSV.")] = False,
 ) -> None:
     """Run a synthetic night through a throwaway store and show the result."""
-    night = demo_night(int(time.time()))
+    now = int(time.time())
+    night = sorted(demo_night(now) + demo_cascade(now), key=lambda alert: alert["received_at"])
+    if lineage:
+        sys.stdout.write(demo_lineage())
+        return
     if alerts:
         for alert in night:
             print_json(alert)
@@ -50,6 +57,7 @@ async def demo(
     async with wiring.open_db(settings, create_embedded=True) as db:
         intake = await mappers.intake_for(db, settings, "demo", RejectNotices())
         await _feed(intake, night)
+        await save_lineage(db, read_lineage(demo_lineage().encode(), "the demo"))
         await sweep(intake.engine, db.now())
         if serve:
             try:
@@ -58,15 +66,18 @@ async def demo(
                 shutil.rmtree(folder)
             return
         trees = await Reader(db).trees()
-        say(f"A synthetic night: {len(night)} alerts from Dataphin leave {len(trees)} alarms open.", "bold")
-        say("")
-        print_alarms(trees, Times(db.zone))
+        incidents = await Reader(db).incidents()
+        left = f"{len(trees)} alarms open, in {len(incidents)} incidents"
+        say(f"A synthetic night: {len(night)} alerts from Dataphin leave {left}.", "bold")
+        for incident in incidents:
+            say("")
+            print_incident(incident, Times(db.zone))
     program = "alarm-bridge" if shutil.which("alarm-bridge") else shlex.quote(sys.argv[0])
     root = trees[0].root
     say("")
     say("Try these on the same store:", "bold")
     say(f"  export BRIDGE_STORE={shlex.quote(settings.store)}")
-    for command in ("incidents", f"show {root}", f"ack {root}", "active --at 2h", "report --since 12h", "serve"):
+    for command in ("active", f"show {root}", f"ack {root}", "active --at 2h", "report --since 12h", "serve"):
         say(f"  {program} {command}")
 
 

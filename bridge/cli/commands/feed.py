@@ -9,7 +9,7 @@ from bridge.cli import mappers, wiring
 from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in, report_tally
 from bridge.cli.options import SOME_REJECTED, AsJson
 from bridge.cli.output.terminal import print_json, progress, remark, say
-from bridge.cli.settings import Settings
+from bridge.cli.settings import Settings, SyncSettings
 from bridge.engine.sweep import sweep_unless_worker
 from bridge.ingest.load import start_load
 from bridge.mapping.envelope import Unreadable
@@ -83,7 +83,7 @@ async def publish(files: Files, settings: Settings, received_at: ReceivedAt = No
 
 
 async def worker(
-    settings: Settings,
+    settings: SyncSettings,
     session_timeout: Annotated[
         int,
         typer.Option(min=1, max=30, envvar="BRIDGE_SESSION_TIMEOUT", help="Seconds until a dead worker is replaced."),
@@ -103,7 +103,7 @@ async def worker(
         intake = await mappers.intake_for(db, settings, "worker", log_reject)
         running = Worker(intake, kafka, wiring.group_of(settings, db), session_timeout)
         with probes(running, metrics_host, metrics_port) if metrics_port else nullcontext():
-            await running.run()
+            await running.run(wiring.configured_jobs(settings, intake.engine))
 
 
 def log_reject(origin: str, cause: str) -> None:

@@ -18,7 +18,7 @@ from bridge.query.alarm import AlarmOptions, AlarmRequest, ask_alarm
 from bridge.query.elements import ElementsRequest, ValuesRequest, ask_elements, ask_values
 from bridge.query.filters import Filters
 from bridge.query.history import History, HistoryRequest, ask_history
-from bridge.query.incidents import ask_incidents
+from bridge.query.incidents import IncidentsRequest, ask_incidents
 from bridge.query.json_forms import ALARM_FIELDS, RECORD_FIELDS, Json
 from bridge.query.listing import ListingRequest
 from bridge.query.report import ReportRequest, ask_report
@@ -46,8 +46,8 @@ async def active(settings: Settings, request: ListingRequest, output: Output) ->
         ask.tell_extent(len(found.items), found.total, found.at)
 
 
-async def incidents(settings: Settings, request: ListingRequest, output: Output) -> None:
-    """Group the open alarms by probable cause, worst first."""
+async def incidents(settings: Settings, request: IncidentsRequest, output: Output) -> None:
+    """Group the open alarms by probable cause, worst first. With --since, past incidents too."""
     request.limit = output.limit(request.limit)
     async with asking(settings, output, request) as ask:
         found = await ask_incidents(ask.reader, request)
@@ -55,7 +55,9 @@ async def incidents(settings: Settings, request: ListingRequest, output: Output)
             for incident in found.items:
                 alarms.print_incident(incident, ask.times, whole=output.all)
                 say("")
-            if not found.items:
+            if not found.items and request.since:
+                say("No incident in that span.")
+            elif not found.items:
                 _say_none(request)
         ask.tell_extent(len(found.items), found.total, found.at)
 

@@ -1,19 +1,26 @@
 """Alarms, incidents and records."""
 
+from heapq import nsmallest
+
 from rich.text import Text
 from rich.tree import Tree as Outline
 
-from bridge.cli.output.terminal import badge, cell, console, print_facts, print_table, say
+from bridge.cli.output.terminal import SEVERITY_STYLES, badge, cell, console, print_facts, print_table, say
 from bridge.cli.output.times import Times
 from bridge.core.correlation.incidents import Incident
+from bridge.core.correlation.timeline import timeline_of, turning_points
+from bridge.core.durations import spell_duration
 from bridge.core.model import Observation
 from bridge.core.summary import Summary
 from bridge.core.tree import RecordType
+from bridge.language.titles import title_of
+from bridge.language.translate import Translator
 from bridge.query.alarm import AlarmDetail
 from bridge.query.records import StoredRecord
 
 _ALERTS_SHOWN = 20
-_EFFECTS_SHOWN = 20
+_EFFECTS_SHOWN = 8
+_TURNS_SHOWN = 20
 
 
 def what(alarm: Summary | StoredRecord) -> Text:
@@ -29,7 +36,14 @@ def headline(alarm: Summary | StoredRecord) -> Text:
 def byline(tree: Summary, times: Times) -> Text:
     count = f", {tree.count} times" if (tree.count or 0) > 1 else ""
     owner = f", owned by {tree.owner}" if tree.owner else ""
-    return cell(f"{tree.root}  since {times.full(tree.opened)}{count}{owner}", "dim")
+    ended = f", {tree.ending} {times.full(tree.ended)}" if tree.ending else ""
+    return cell(f"{tree.root}  since {times.full(tree.opened)}{count}{owner}{ended}", "dim") + _hint(tree, times)
+
+
+def _hint(tree: Summary, times: Times) -> Text:
+    return cell(
+        f" ({tree.hint.wording.format(time=times.short(tree.hint.time, '%H:%M'))})" if tree.hint else "", "italic"
+    )
 
 
 def print_alarms(trees: list[Summary], times: Times) -> None:
@@ -45,7 +59,7 @@ def print_alarms(trees: list[Summary], times: Times) -> None:
                 badge(tree.severity, tree.masked),
                 tree.element,
                 what(tree),
-                tree.value,
+                cell(tree.value) + _hint(tree, times),
                 tree.count,
                 times.short(tree.opened),
                 tree.owner,
@@ -58,20 +72,40 @@ def print_alarms(trees: list[Summary], times: Times) -> None:
 
 
 def print_incident(incident: Incident, times: Times, *, whole: bool = False) -> None:
+    """Unless `whole`, the effects are folded, and only the worst are shown."""
+    title = badge(incident.worst.severity) + cell(f" {title_of(incident, Translator())}", "bold")
     if cause := incident.cause:
-        label = Text("\n").join([headline(cause), byline(cause, times)])
+        lines = [title] * bool(incident.edges) + [_member(cause, incident), byline(cause, times)]
     else:
-        label = badge(incident.worst.severity) + cell(f" A burst of failures, cause unknown  {incident.id}", "bold")
-    top = Outline(label, guide_style="dim")
+        lines = [title + cell(f"  {incident.id}", "dim")]
+    top = Outline(Text("\n").join(lines), guide_style="dim")
     nodes = {incident.id: top}
-    shown = incident.edges if whole else incident.edges[:_EFFECTS_SHOWN]
+    worst = nsmallest(_EFFECTS_SHOWN, incident.counted, key=lambda tree: tree.urgency)
+    shown = incident.edges if whole else incident.edges_to(tree.root for tree in worst)
     for edge in shown:
         evidence = cell(f"{edge.evidence.kind}: {edge.evidence.text}", "italic")
-        label = Text("\n").join([headline(edge.effect), evidence, byline(edge.effect, times)])
+        label = Text("\n").join([_member(edge.effect, incident), evidence, byline(edge.effect, times)])
         nodes[edge.effect.root] = nodes[edge.cause].add(label)
     if more := len(incident.edges) - len(shown):
         top.add(cell(f"and {more:,} more: `incidents --all` shows them", "dim"))
     console().print(top)
+    if incident.is_history:
+        _print_post_mortem(incident, times, whole=whole)
+
+
+def _member(tree: Summary, incident: Incident) -> Text:
+    if tree.ended and not incident.is_history:
+        mended = Text(" Mended ", SEVERITY_STYLES["Normal"])
+        return Text(" ").join([mended, cell(tree.element, "bold"), what(tree)]) + cell(f": {tree.value}")
+    return headline(tree)
+
+
+def _print_post_mortem(incident: Incident, times: Times, *, whole: bool) -> None:
+    for turn in timeline_of(incident) if whole else turning_points(incident)[:_TURNS_SHOWN]:
+        say(f"  {times.short(turn.time)}  {turn.tree.element} {turn.tree.parameter}: {turn.what}")
+    repair = incident.time_to_repair
+    unknown = "unconfirmed" if incident.ended else "still open"
+    say(f"  Time to repair: {unknown if repair is None else spell_duration(repair)}", "bold")
 
 
 def print_records(records: list[StoredRecord], times: Times) -> None:

@@ -1,10 +1,11 @@
 """How the store stands."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from bridge.cli.output.terminal import print_facts, print_table, say
 from bridge.cli.output.times import Times
 from bridge.core.durations import spell_duration
+from bridge.dataphin.status import SyncStatus
 from bridge.upkeep.status import BridgeStatus
 
 
@@ -21,6 +22,7 @@ def print_status(status: BridgeStatus, times: Times) -> None:
             "Open alarms": open_alarms or "none",
             "Rejects": f"{status.rejects:,}",
             "Clock skew": f"{status.clock.skewed:,} alerts",
+            **({"Dataphin's API": _sync(status.sync, aged)} if status.sync else {}),
         }
     )
     if status.partitions:
@@ -31,6 +33,10 @@ def print_status(status: BridgeStatus, times: Times) -> None:
         say(problem, "yellow")
 
 
+def _sync(sync: SyncStatus, aged: Callable[[int | None], str]) -> str:
+    return f"{sync.calls_left:,} of {sync.calls_a_day:,} calls left today; last success {aged(sync.last_success)}"
+
+
 def _problems(status: BridgeStatus) -> Iterator[str]:
     if status.stale:
         yield "STALE: the store was last swept to over two minutes ago. The worker is down, waiting or catching up."
@@ -38,6 +44,10 @@ def _problems(status: BridgeStatus) -> Iterator[str]:
         yield status.kafka_error
     for job, cause in status.failing_jobs.items():
         yield f"The job {job} is failing: {cause}"
+    for error in status.sync.errors if status.sync else ():
+        yield f"In the last sync, {error}."
+    if status.sync and status.sync.undelivered:
+        yield f"Dataphin failed to deliver {status.sync.undelivered:,} messages to a custom channel in the last day."
     if lost := {*status.lost, *(each.lost for each in status.partitions or () if each.lost)}:
         yield f"Kafka deleted these records before they were read: {', '.join(sorted(lost))}."
     if hours := status.clock.wrong_zone_hours:

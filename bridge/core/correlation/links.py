@@ -1,94 +1,100 @@
-"""Each kind of evidence that one alarm caused another. No kind gives more links than there are alarms and names."""
+"""Each kind of evidence that one alarm caused another. No kind gives more than a few links for each alarm.
 
-from bisect import bisect_left
+The trees may include some that have ended: causes whose effects outlast them, or all those of a past span.
+"""
+
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from bridge.core.correlation import bursts
+from bridge.core.correlation.delays import Delay, is_late
+from bridge.core.correlation.evidence import BURST, LATE, Dependencies, Edge, Evidence, Onset, first_near
 from bridge.core.durations import HOUR, spell_duration
-from bridge.core.keys import split_alarm_key
-from bridge.core.model import SCHEDULER, TASK, Role, Trait
+from bridge.core.keys import element_in
+from bridge.core.model import BASELINE, SCHEDULER, TASK, Role, Trait
+from bridge.core.runs import table_of
 from bridge.core.summary import Summary
 
 RULE_TO_FAILURE = HOUR
 # Onsets this far before and after a failure decide whether it belongs to a burst.
 LOOKS_BACK = bursts.LONGEST + HOUR + RULE_TO_FAILURE
 LOOKS_AHEAD = bursts.LONGEST + RULE_TO_FAILURE
-_LOGICAL_PREFIX = "ld_"
+_MANY_LATE = 5
+
+_KEY_TASK = Evidence("named", "the baseline names this run as its key task")
+_REPORTED = Evidence("named", "the baseline reports this run")
+_OTHER_RULE = Evidence("same element", "another strong rule on that table, which may also be the cause")
+_READS = Evidence("source", "it reads that data source, and failed while its alarm was open")
+_DOWNSTREAM = {
+    (TASK, True): Evidence("downstream", "Dataphin lists this run below that one"),
+    (TASK, False): Evidence("downstream", "its task depends on that one, and their business date is the same"),
+    (BASELINE, True): Evidence("downstream", "Dataphin lists its key task below that run"),
+    (BASELINE, False): Evidence("downstream", "its key task depends on that one, and their business date is the same"),
+}
 
 
-class Onset(NamedTuple):
-    """When a task failed or a rule fired, whether or not its tree is still open."""
-
-    time: int
-    root: str
-    trait: str
-    subject: str
-    alarm: str
-
-
-class Evidence(NamedTuple):
-    """`wording` is a template for `facts`, kept apart so that the console can translate it."""
-
-    kind: str
-    wording: str
-    facts: dict[str, str] = {}  # noqa: RUF012 (never changed)
-
-    @property
-    def text(self) -> str:
-        return self.wording.format_map(self.facts)
-
-
-class Edge(NamedTuple):
-    """`cause` is a root, or the id of a burst that has no known cause."""
-
-    cause: str
-    effect: Summary
-    evidence: Evidence
-
-
-def find_edges(trees: list[Summary], onsets: list[Onset]) -> Iterator[Edge]:
+def find_edges(
+    trees: list[Summary], onsets: list[Onset], delays: list[Delay], known: Dependencies, *, is_history: bool
+) -> Iterator[Edge]:
     """The strongest evidence comes first."""
     by_root = {tree.root: tree for tree in trees}
-    onsets = sorted(onsets)
-    yield from _named(trees)
+    onsets = sorted(onsets, key=lambda onset: (onset.time, onset.root))
+    named = list(_named(trees))
+    held_up = list(
+        _held_up(delays, {edge.effect.root for edge in named if not by_root[edge.cause].ended or is_history})
+    )
+    sourced = list(_reading_a_failed_source(by_root, onsets, known))
+    explained = {edge.effect.root for edge in held_up}
+    unexplained = [tree for tree in trees if tree.root not in explained and (is_history or not tree.ended)]
+    yield from named
+    yield from held_up
     yield from _probable(by_root, onsets)
-    yield from _same_element(trees)
-    yield from _in_bursts(by_root, onsets)
+    yield from sourced
+    yield from _same_element(unexplained)
+    yield from _in_bursts(by_root, onsets, known, explained={edge.effect.root for edge in sourced})
+    yield from _late_together(unexplained)
 
 
 def _named(trees: list[Summary]) -> Iterator[Edge]:
-    by_alarm = {tree.alarm: tree for tree in trees}
+    by_alarm = defaultdict(list)
+    for tree in sorted(trees, key=lambda tree: tree.opened):
+        by_alarm[tree.alarm].append(tree)
     for wanted in (Role.CAUSE, Role.EFFECT):
         for tree in trees:
             for link in tree.links:
-                if link.role is wanted and (other := by_alarm.get(link.alarm)):
-                    if link.role is Role.CAUSE:
-                        yield Edge(other.root, tree, Evidence("named", "the baseline names this run as its key task"))
-                    else:
-                        yield Edge(tree.root, other, Evidence("named", "the baseline reports this run"))
+                if link.role is wanted and (other := _open_at_or_after(by_alarm.get(link.alarm, ()), link.since)):
+                    yield (
+                        Edge(other.root, tree, _KEY_TASK) if wanted is Role.CAUSE else Edge(tree.root, other, _REPORTED)
+                    )
 
 
-def _table(subject: str) -> str:
-    """A logical table is named after its business unit, as LD_trade.orders, and its task after the project."""
-    return subject.casefold().removeprefix(_LOGICAL_PREFIX)
+def _open_at_or_after(episodes: Sequence[Summary], time: int) -> Summary | None:
+    """One that is still open comes first, since a rerun that fails again is what holds the baseline up now."""
+    if episodes and not episodes[-1].ended:
+        return episodes[-1]
+    return next((tree for tree in episodes if tree.ends >= time), None)
 
 
-def _first_near(onsets: Sequence[Onset], time: int, within: int) -> Onset | None:
-    """`onsets` are in order."""
-    first = bisect_left(onsets, time - within, key=lambda onset: onset.time)
-    return onsets[first] if first < len(onsets) and onsets[first].time <= time + within else None
+def _held_up(delays: list[Delay], named: set[str]) -> Iterator[Edge]:
+    """A baseline that names a run which has an alarm stands under that run, and so under what holds that one up."""
+    for blocker, waiting, is_from_dataphin in delays:
+        if waiting.element_type != BASELINE:
+            yield Edge(blocker.root, waiting, _DOWNSTREAM[TASK, is_from_dataphin])
+        elif waiting.root not in named:
+            is_key_task = waiting.run and waiting.run.instance == blocker.run.instance
+            yield Edge(blocker.root, waiting, _KEY_TASK if is_key_task else _DOWNSTREAM[BASELINE, is_from_dataphin])
 
 
-def _by_table(onsets: list[Onset], trait: Trait, by_root: Mapping[str, Summary]) -> dict[str, list[Onset]]:
+def by_table(onsets: list[Onset], trait: Trait, by_root: Mapping[str, Summary]) -> dict[str, list[Onset]]:
     found = defaultdict(list)
     for onset in onsets:
         if onset.trait == trait and onset.subject:
-            names = {_table(onset.subject)}
+            names = {table_of(onset.subject)}
             tree = by_root.get(onset.root)
-            if tree and tree.project and onset.subject.casefold().startswith(_LOGICAL_PREFIX):
-                names.add(_table(f"{tree.project}.{onset.subject.partition('.')[2]}"))
+            # A business unit need not be named after the project that holds the logical table's task.
+            if tree and tree.project and onset.subject.casefold() not in names:
+                names.add(table_of(f"{tree.project}.{onset.subject.partition('.')[2]}"))
             for name in names:
                 found[name].append(onset)
     return found
@@ -97,39 +103,76 @@ def _by_table(onsets: list[Onset], trait: Trait, by_root: Mapping[str, Summary])
 def _probable(by_root: Mapping[str, Summary], onsets: list[Onset]) -> Iterator[Edge]:
     """The first rule that fired near a failure is its cause, and the table's other rules stand under that one."""
     onsets = [onset for onset in onsets if onset.root in by_root]
-    failures = _by_table(onsets, Trait.FAILURE, by_root)
-    for table, rules in _by_table(onsets, Trait.STRONG_RULE, by_root).items():
+    rules_by_table = by_table(onsets, Trait.STRONG_RULE, by_root)
+    failures = by_table(onsets, Trait.FAILURE, by_root) if rules_by_table else {}
+    for table, rules in rules_by_table.items():
         causes = {}
         for failure in failures.get(table, ()):
-            if rule := _first_near(rules, failure.time, RULE_TO_FAILURE):
+            if rule := first_near(rules, failure.time, RULE_TO_FAILURE):
                 causes[failure] = rule.root
                 gap = {"gap": spell_duration(abs(failure.time - rule.time))}
                 wording = "failed within {gap} of a strong rule on its table"
                 yield Edge(rule.root, by_root[failure.root], Evidence("probable", wording, gap))
         leading = set(causes.values())
         for rule in rules:
-            if rule.root not in leading and (near := _first_near(failures.get(table, ()), rule.time, RULE_TO_FAILURE)):
-                evidence = Evidence("same element", "another strong rule on that table, which may also be the cause")
-                yield Edge(causes[near], by_root[rule.root], evidence)
+            if rule.root not in leading and (near := first_near(failures.get(table, ()), rule.time, RULE_TO_FAILURE)):
+                yield Edge(causes[near], by_root[rule.root], _OTHER_RULE)
+
+
+def _readers_of(source: str, known: Dependencies) -> set[str]:
+    return {*known.feeds.get(source.casefold(), ()), *known.readers.get(source.casefold(), ())}
+
+
+def _reading_a_failed_source(
+    by_root: Mapping[str, Summary], onsets: list[Onset], known: Dependencies
+) -> Iterator[Edge]:
+    sources = defaultdict(list)
+    for source in sorted(by_root.values(), key=lambda tree: tree.opened):
+        if Trait.DATA_SOURCE in source.traits:
+            for reader in _readers_of(source.subject, known):
+                sources[reader].append(source)
+    for onset in onsets if sources else ():
+        if onset.trait == Trait.FAILURE and onset.run and onset.root in by_root:
+            task = onset.run.task.casefold()
+            names = (task, onset.run.node.casefold(), task.partition(".")[2])
+            # A connectivity rule is only checked now and then, so the first tasks can fail a little before it fires.
+            failing = (
+                source
+                for name in names
+                for source in sources.get(name, ())
+                if source.opened - bursts.WINDOW <= onset.time <= (source.ended or math.inf)
+            )
+            if found := next(failing, None):
+                yield Edge(found.root, by_root[onset.root], _READS)
 
 
 def _same_element(trees: list[Summary]) -> Iterator[Edge]:
     """The metrics of one job or API, the runs of one task, and the scheduler's failures."""
     related = [tree for tree in trees if Trait.METRIC in tree.traits or tree.element_type in (TASK, SCHEDULER)]
-    first: dict[int, Summary] = {}
+    leaders: dict[int, Summary] = {}
     for tree in sorted(related, key=lambda tree: (tree.opened, tree.root)):
-        if (leader := first.setdefault(tree.element_id, tree)) is not tree:
+        leader = leaders.get(tree.element_id)
+        if leader is None or (leader.ended or math.inf) <= tree.opened:
+            leaders[tree.element_id] = tree
+        else:
             gap = {"gap": spell_duration(tree.opened - leader.opened)}
             yield Edge(leader.root, tree, Evidence("same element", "opened {gap} later on the same element", gap))
 
 
-def _in_bursts(by_root: Mapping[str, Summary], onsets: list[Onset]) -> Iterator[Edge]:
-    sources = [onset for onset in onsets if onset.trait == Trait.DATA_SOURCE and onset.root in by_root]
-    for burst in bursts.find_bursts(_unexplained_failures(by_root, onsets)):
-        cause = f"burst_{burst.start}"
+def _in_bursts(
+    by_root: Mapping[str, Summary], onsets: list[Onset], known: Dependencies, explained: set[str]
+) -> Iterator[Edge]:
+    """A data source is only suspected while it is not known which tasks read it."""
+    sources = [
+        onset
+        for onset in onsets
+        if onset.trait == Trait.DATA_SOURCE and onset.root in by_root and not _readers_of(onset.subject, known)
+    ]
+    for burst in bursts.find_bursts(_unexplained_failures(by_root, onsets, explained)):
+        cause = f"{BURST}{burst.start}"
         wording = "one of {count} task failures in {span}"
         facts = {"count": f"{burst.tasks:,}", "span": spell_duration(burst.end - burst.start)}
-        if source := _first_near(sources, burst.start, bursts.WINDOW):
+        if source := first_near(sources, burst.start, bursts.WINDOW):
             cause = source.root
             wording += ", which began within {gap} of the data source's alarm"
             facts["gap"] = spell_duration(abs(burst.start - source.time))
@@ -137,11 +180,25 @@ def _in_bursts(by_root: Mapping[str, Summary], onsets: list[Onset]) -> Iterator[
         yield from (Edge(cause, by_root[each.root], evidence) for each in burst.failures if each.root in by_root)
 
 
-def _unexplained_failures(by_root: Mapping[str, Summary], onsets: list[Onset]) -> list[bursts.Failure]:
-    rules = _by_table(onsets, Trait.STRONG_RULE, by_root)
+def _unexplained_failures(
+    by_root: Mapping[str, Summary], onsets: list[Onset], explained: set[str]
+) -> list[bursts.Failure]:
+    rules = by_table(onsets, Trait.STRONG_RULE, by_root)
     return [
-        bursts.Failure(onset.time, onset.root, task=split_alarm_key(onset.alarm).element)
+        bursts.Failure(onset.time, onset.root, task=element_in(onset.alarm))
         for onset in onsets
         if onset.trait == Trait.FAILURE
-        and not _first_near(rules.get(_table(onset.subject), ()), onset.time, RULE_TO_FAILURE)
+        and onset.root not in explained
+        and not (rules and first_near(rules.get(table_of(onset.subject), ()), onset.time, RULE_TO_FAILURE))
     ]
+
+
+def _late_together(trees: list[Summary]) -> Iterator[Edge]:
+    by_date = defaultdict(list)
+    for tree in trees:
+        if tree.run and is_late(tree):
+            by_date[tree.run.date].append(tree)
+    for date, late in by_date.items():
+        if len({tree.element_id for tree in late}) >= _MANY_LATE:
+            evidence = Evidence("late", "one of {count} late runs with no known cause", {"count": f"{len(late):,}"})
+            yield from (Edge(f"{LATE}{date}", tree, evidence) for tree in late)

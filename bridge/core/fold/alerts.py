@@ -1,9 +1,9 @@
-"""What a raise, a finish and a notice do."""
+"""What a raise, a finish, a recovery and a notice do."""
 
 from bridge.core.durations import MINUTE, spell_duration
-from bridge.core.fold.outcome import MAX_REFERENCES, Outcome, Point, TraitOnset
+from bridge.core.fold.outcome import MAX_REFERENCES, Outcome, Point, RunFinish, TraitOnset
 from bridge.core.ids import root_id
-from bridge.core.model import PROJECT, MappedAlert, Observation, Severity, Trait
+from bridge.core.model import PROJECT, MappedAlert, Observation, Recovery, Severity, Trait
 from bridge.core.tree import (
     SYSTEM,
     DatedLink,
@@ -40,7 +40,9 @@ def raise_alarm(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None
         before = tree.leading.severity
         news = _absorb(outcome, tree, seen, alert)
         change = _severity_change(before, tree.leading.severity) or news
-    elif _is_straggler(state, seen, alert) and not is_rerun:
+    elif seen.time < state.recovered_until or (_is_straggler(state, seen, alert) and not is_rerun):
+        # An operator may have seen it and acted, before it was known that the tree had ended.
+        state.previous = state.previous and state.previous._replace(last_raise=seen.position)
         return
     else:
         tree = Tree(_root(seen, alert), latest=alert.about, last_raise=seen.position, masked=bool(state.masked_until))
@@ -154,8 +156,8 @@ def _add_traits(outcome: Outcome, tree: Tree, seen: Observation, alert: MappedAl
         times = tree.traits.setdefault(trait.value, [])
         if not times or (trait in _RECURRING and seen.time - times[-1] > _RECURS_AFTER):
             times[1:] = [seen.time]
-            if trait is not Trait.METRIC:
-                outcome.onsets.append(TraitOnset(seen.time, tree.root, trait, alert.about.subject))
+            if trait not in (Trait.METRIC, Trait.LATE):
+                outcome.onsets.append(TraitOnset(seen.time, tree.root, trait, alert.about))
 
 
 def _severity_change(before: Severity, after: Severity) -> RecordType | None:
@@ -169,8 +171,23 @@ def finish(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None:
     state = outcome.state
     state.finished = seen.time
     state.value = LatestValue(seen.time, alert.reading.value)
+    outcome.finishes.append(RunFinish(seen.time, alert.about))
     if state.tree:
         outcome.close(state.tree, Ending.FINISHED, seen, "Finished", about=alert.about)
+
+
+def recover(outcome: Outcome, seen: Observation, recovery: Recovery) -> None:
+    state = outcome.state
+    tree = state.tree
+    state.recovered_until = max(state.recovered_until, recovery.true_until)
+    if not recovery.of_task:
+        state.finished = seen.time
+        state.value = LatestValue(seen.time, "SUCCESS")
+    if tree and recovery.of_task:
+        outcome.close(tree, Ending.CONFIRMED, seen, "Its task has succeeded since, confirmed by Dataphin")
+    elif tree:
+        outcome.finishes.append(RunFinish(seen.time, tree.latest))
+        outcome.close(tree, Ending.CONFIRMED, seen, "Finished, confirmed by Dataphin")
 
 
 def notice(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None:

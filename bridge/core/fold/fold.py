@@ -20,6 +20,8 @@ def fold(state: State, observations: Iterable[Observation]) -> Outcome:
             actions.take_action(outcome, observation, observation.action)
         elif observation.alert:
             _ON_ALERT[observation.kind](outcome, observation, observation.alert)
+        elif observation.recovery:
+            alerts.recover(outcome, observation, observation.recovery)
         elif observation.carry_over:
             _carry_over(outcome.state, observation.carry_over)
         outcome.state.position = observation.position
@@ -51,4 +53,5 @@ def _carry_over(state: State, carried: CarryOver) -> None:
     if state.position == BEGINNING:
         state.finished = carried.finished
         state.masked_until = carried.masked_until
+        state.recovered_until = carried.recovered_until
         state.monitors = {monitor: list(ids) for monitor, ids in carried.monitors.items()}

@@ -23,12 +23,17 @@ class Point:
 
 
 class TraitOnset(NamedTuple):
-    """When a task failed or a rule fired."""
+    """When a task failed or overran, or a rule fired."""
 
     time: int
     root: Root
     trait: Trait
-    subject: str
+    about: Description
+
+
+class RunFinish(NamedTuple):
+    time: int
+    about: Description
 
 
 class EarlierPhase(NamedTuple):
@@ -47,6 +52,7 @@ class Outcome:
     events: list[Record] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     onsets: list[TraitOnset] = field(default_factory=list)
+    finishes: list[RunFinish] = field(default_factory=list)
     earlier_phases: list[EarlierPhase] = field(default_factory=list)
 
     def record(

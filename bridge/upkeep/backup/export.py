@@ -1,5 +1,6 @@
-"""Writes the journal and the registry as JSON Lines."""
+"""Writes the journal, the dependencies and the registry as JSON Lines."""
 
+from base64 import b64encode
 from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from bridge.core.fold.fold import fold
 from bridge.core.ids import SHARDS
 from bridge.core.keys import split_alarm_key
 from bridge.core.model import Address, CarryOver, Entity, Observation, start_of, tick
-from bridge.core.tables import REGISTRY
+from bridge.core.tables import EXPORTED, REGISTRY
 from bridge.core.versions import EXPORT_FORMAT
 from bridge.journal.replay import Replay
 from bridge.runtime.progress import Progress
@@ -41,6 +42,13 @@ async def export_lines(db: Database, progress: Progress, on_damage: Callable[[st
         async for line in _journal_lines(db, refolded, horizon):
             count += 1
             yield line
+    for table in EXPORTED:
+        async for row in db.store.scan(table):
+            count += 1
+            plain = {
+                name: b64encode(value).decode() if isinstance(value, bytes) else value for name, value in row.items()
+            }
+            yield write_line("row", table=table.name, row=plain)
     # After the journal, so that it holds every entity there even if writers are at work.
     async for row in db.store.scan(REGISTRY, ["id", "key"]):
         count += 1
@@ -81,6 +89,17 @@ async def _journal_lines(db: Database, refolded: Refolded, horizon: int) -> Asyn
                 alert=orjson.Fragment(named.source),
                 address=named.about.address,
             )
+        elif each.recovery:
+            named = raises.get(each.recovery.saw)
+            yield write_line(
+                "recovery",
+                time=each.time,
+                arrived=each.arrived,
+                id=each.id,
+                recovery=each.recovery,
+                alert=named and orjson.Fragment(named.source),
+                address=named.about.address if named else await _address_of(db, refolded.alarm),
+            )
 
 
 def _carry_over(journal: Replay, past_retention: list[Observation], start: int) -> CarryOver | None:
@@ -89,8 +108,8 @@ def _carry_over(journal: Replay, past_retention: list[Observation], start: int) 
     state = fold(journal.state, [*past_retention, *carried[:1], tick(start)]).state
     follows_finish = state.finished is not None and start - state.finished <= STRAGGLER_WINDOW
     goes_on = len(past_retention) < len(journal.observations)
-    if state.masked_until or follows_finish or (state.monitors and goes_on):
-        return CarryOver(state.finished, state.masked_until, state.monitors)
+    if state.masked_until or follows_finish or state.recovered_until > start or (state.monitors and goes_on):
+        return CarryOver(state.finished, state.masked_until, state.monitors, state.recovered_until)
     return None
 
 

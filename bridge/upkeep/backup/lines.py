@@ -7,7 +7,7 @@ import orjson
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from bridge.core.errors import BridgeError
-from bridge.core.model import Action, Address, CarryOver, Kind, MappedAlert
+from bridge.core.model import Action, Address, CarryOver, Kind, MappedAlert, Recovery
 from bridge.mapping.envelope import Alert
 from bridge.mapping.files import Message
 
@@ -55,6 +55,26 @@ class ActionLine(BaseModel):
     address: Address | None = None
 
 
+class RecoveryLine(BaseModel):
+    """`alert` is the raise that it names, as for an action, unless that is past retention."""
+
+    bridge_export: Literal["recovery"]
+    time: Time
+    arrived: Time
+    id: str
+    recovery: Recovery
+    alert: Alert | None
+    address: Address
+
+
+class RowLine(BaseModel):
+    """A row of one of the tables that are exported as they are, with its blobs in Base64."""
+
+    bridge_export: Literal["row"]
+    table: str
+    row: dict[str, str | int | float | bool | None]
+
+
 class CarryOverLine(BaseModel):
     bridge_export: Literal["carry over"]
     time: Time
@@ -67,7 +87,7 @@ class EndLine(BaseModel):
     lines: int
 
 
-Line = StartLine | EntityLine | AlertLine | ActionLine | CarryOverLine | EndLine
+Line = StartLine | EntityLine | AlertLine | ActionLine | RecoveryLine | RowLine | CarryOverLine | EndLine
 _LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="bridge_export")])
 
 

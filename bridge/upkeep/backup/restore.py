@@ -1,15 +1,31 @@
 """Adds an export's lines to a load."""
 
+import time
+from base64 import b64decode
 from collections.abc import Collection
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from bridge.core.durations import spell_duration
 from bridge.core.errors import BridgeError
-from bridge.core.model import ACTIONS, Kind, Observation, Shown, address_of
+from bridge.core.model import ACTIONS, Kind, Observation, Position, Shown, address_of
+from bridge.core.tables import EXPORTED, TABLES, Change, Row
 from bridge.core.versions import EXPORT_FORMAT
 from bridge.ingest.load import Load
+from bridge.mapping.envelope import Alert
 from bridge.mapping.files import Message
-from bridge.upkeep.backup.lines import ActionLine, AlertLine, CarryOverLine, EndLine, EntityLine, StartLine, read_line
+from bridge.upkeep.backup.lines import (
+    ActionLine,
+    AlertLine,
+    CarryOverLine,
+    EndLine,
+    EntityLine,
+    RecoveryLine,
+    RowLine,
+    StartLine,
+    read_line,
+)
 
 _NUMBERS_AT_ONCE = 5_000
 
@@ -47,6 +63,12 @@ class Restore:
                 self._add_alert(line)
             case ActionLine() if line.kind in ACTIONS:
                 self._add_action(line)
+            case RecoveryLine():
+                recovered = Observation(Kind.RECOVERY, line.time, line.arrived, line.id, recovery=line.recovery)
+                named = self._remapped(line.alert, line.recovery.saw) if line.alert and not self._is_exact else None
+                self._load.spool.add(recovered, address_of(named) if named else line.address)
+            case RowLine() if row := _row_of(line):
+                await self._load.retrying(partial(self._intake.db.store.write, [Change(row, time.time_ns() // 1000)]))
             case CarryOverLine():
                 carried = Observation(Kind.CARRY_OVER, line.time, line.time, "carry over", carry_over=line.carry_over)
                 self._load.spool.add(carried, line.address)
@@ -74,11 +96,14 @@ class Restore:
         action = line.action
         address = line.address
         if not self._is_exact or address is None:
-            named, *_ = self._intake.mapper.observe_stored(line.alert, action.saw.id, line.time, line.time)
+            named = self._remapped(line.alert, action.saw)
             address = address_of(named)
             if action.shown and named.alert:
                 action.shown = Shown(named.alert.about, named.alert.reading, named.alert.services)
         self._load.spool.add(Observation(line.kind, line.time, line.time, line.id, action=action), address)
+
+    def _remapped(self, alert: Alert, position: Position) -> Observation:
+        return self._intake.mapper.observe_stored(alert, position.id, position.time, position.time)[0]
 
     def _start(self, start: StartLine) -> None:
         self._check_start(start)
@@ -103,6 +128,20 @@ class Restore:
                     f"The export was made with {exported}, and this store has {here}. To keep it, `init` a new store"
                     f" with {exported}. To change it, give {here} here."
                 )
+
+
+def _row_of(line: RowLine) -> Row | None:
+    """None if it is not a row of such a table."""
+    table = TABLES.get(line.table)
+    if table not in EXPORTED or table is None or line.row.keys() != table.columns.keys():
+        return None
+    columns: dict[str, Any] = dict(line.row)
+    with suppress(ValueError, TypeError):
+        columns |= {
+            name: b64decode(columns[name], validate=True) for name, kind in table.columns.items() if kind == "blob"
+        }
+        return table.row(**columns, kept_until=columns.get("expires"))
+    return None
 
 
 def _as_typed(setting: str, value: Any) -> str:

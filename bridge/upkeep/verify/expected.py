@@ -39,6 +39,7 @@ def expected_rows(refolded: Refolded, horizon: int, retention: int) -> Expected:
         events=[event for event in outcome.events if event.time >= horizon],
         onsets=[onset for onset in outcome.onsets if onset.root.id not in old],
         earlier_phases=[phase for phase in outcome.earlier_phases if phase.root.id not in old],
+        finishes=[finish for finish in outcome.finishes if finish.time >= horizon],
         points=[point for point in outcome.points if point.time >= horizon],
     )
     rows = rows_of(refolded.alarm, retained, retention)

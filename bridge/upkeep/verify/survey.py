@@ -36,7 +36,7 @@ _ADDRESS_COLUMNS = {
 _TIME_COLUMN = {
     **dict.fromkeys([tables.ALARM, tables.INFO, tables.INFOTRACE], "at"),
     **dict.fromkeys([tables.TIMETRACE, tables.DATA], "t"),
-    **dict.fromkeys([tables.ONSETS, tables.PHASES], "time"),
+    **dict.fromkeys([tables.ONSETS, tables.FINISHES, tables.PHASES], "time"),
 }
 
 

@@ -3,11 +3,13 @@
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from bridge.actions.act import act
 from bridge.actions.request import ActionRequest
 from bridge.core.model import ACTIONS, Kind
+from bridge.dependencies.lineage import count_lineage, save_lineage
+from bridge.dependencies.lineage_file import read_lineage
 from bridge.web.auth.access import needs
 from bridge.web.auth.tokens import Role, Token
 from bridge.web.service import Serving
@@ -30,3 +32,15 @@ def _add_action(kind: Kind) -> None:
 
 for _kind in ACTIONS:
     _add_action(_kind)
+
+
+_CSV = {"requestBody": {"content": {"text/csv": {"schema": {"type": "string"}}}}}
+
+
+@router.put("/lineage", dependencies=[needs(Role.OPERATE)], openapi_extra=_CSV)
+async def import_lineage(request: Request, service: Serving) -> dict[str, int]:
+    """Replaces the dependencies with those of a CSV file that has the columns `task` and `upstream`."""
+    feeds = read_lineage(await request.body(), "The body")
+    await save_lineage(service.db, feeds)
+    service.board.expire()
+    return count_lineage(feeds)

@@ -14,8 +14,9 @@ from bridge.query.board import Board
 from bridge.query.elements import ElementsRequest, ValuesRequest, ask_elements, ask_values
 from bridge.query.filters import Filters, Text
 from bridge.query.history import HistoryRequest, ask_history
-from bridge.query.incidents import ask_incidents
+from bridge.query.incidents import IncidentsRequest, ask_incidents
 from bridge.query.json_forms import Answer
+from bridge.query.lineage import LineageOptions, LineageRequest, ask_lineage
 from bridge.query.listing import ListingRequest
 from bridge.query.names import unknown_names
 from bridge.query.reader import Reader
@@ -32,6 +33,10 @@ PageSize = Annotated[int, Field(ge=1, le=10_000, description="The size of a page
 
 
 class ListingPage(ListingRequest):
+    limit: PageSize = 1_000
+
+
+class IncidentsPage(IncidentsRequest):
     limit: PageSize = 1_000
 
 
@@ -80,8 +85,8 @@ async def active(responder: Responding, request: Annotated[ListingPage, Query()]
 
 
 @router.get("/incidents")
-async def incidents(responder: Responding, request: Annotated[ListingPage, Query()]) -> Response:
-    """The open alarms by probable cause, worst first."""
+async def incidents(responder: Responding, request: Annotated[IncidentsPage, Query()]) -> Response:
+    """The open alarms by probable cause, worst first. With `since`, past incidents too."""
     found = await ask_incidents(await responder.board(), request)
     return await responder.send(found, request, found.cursor)
 
@@ -116,6 +121,13 @@ async def values(responder: Responding, name: Text) -> Response:
     """The latest value of each of an element's parameters."""
     parameters = responder.service.intake.mapper.mappings.parameter_names()
     return await responder.send(await ask_values(await responder.reader(), ValuesRequest(name=name), parameters))
+
+
+@router.get("/lineage/{task:path}")
+async def lineage(responder: Responding, task: Text, options: Annotated[LineageOptions, Query()]) -> Response:
+    """What is above and below a task, by the imported dependencies."""
+    request = LineageRequest(task=task, depth=options.depth)
+    return await responder.send(await ask_lineage(await responder.board(), request))
 
 
 @router.get("/report")

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from bridge.core.correlation.evidence import Edge
 from bridge.core.correlation.incidents import Incident
-from bridge.core.correlation.links import Edge
 from bridge.core.summary import Summary
 from bridge.query.filters import Filters
 from bridge.query.summaries import by_urgency
@@ -38,17 +38,10 @@ def outline_of(
 
     The worst member is always there, whether or not it matches.
     """
-    members = filters.select(incident.alarms) if filters else incident.alarms
-    causes = {edge.effect.root: edge.cause for edge in incident.edges}
-    wanted = set()
-    for root in (*always, incident.worst.root, *(tree.root for tree in by_urgency(members)[shown])):
-        while root in causes and root not in wanted:
-            wanted.add(root)
-            root = causes[root]
+    members = filters.select(incident.counted) if filters else incident.counted
     nodes = {incident.id: Node(incident.cause)}
-    for edge in incident.edges:
-        if edge.effect.root in wanted:
-            parent = nodes[edge.cause]
-            nodes[edge.effect.root] = Node(edge.effect, len(nodes), parent.depth + 1, parent.row, edge)
+    for edge in incident.edges_to([*always, incident.worst.root, *(tree.root for tree in by_urgency(members)[shown])]):
+        parent = nodes[edge.cause]
+        nodes[edge.effect.root] = Node(edge.effect, len(nodes), parent.depth + 1, parent.row, edge)
     matching = {tree.root: tree for tree in members}
     return Outline(incident, list(nodes.values()), matching, more=len(matching.keys() - nodes.keys()))

@@ -14,11 +14,13 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from bridge.core.correlation.timeline import turning_points
 from bridge.core.durations import spell_duration
 from bridge.core.ids import digest
 from bridge.core.model import ALARM_SEVERITIES, Severity
 from bridge.core.summary import Summary
 from bridge.core.tree import MASK_RAN_OUT, RecordType
+from bridge.language.titles import title_of
 from bridge.language.translate import CHINESE, ENGLISH, Translator
 from bridge.query.records import StoredRecord
 from bridge.web.auth.access import signed_in
@@ -34,6 +36,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals |= {"Severity": Severity, "SEVERITIES": ALARM_SEVERITIES, "fit": charts.fit, "STEPS": charts.STEPS}
+_templates.globals |= {"title_of": title_of, "turning_points": turning_points}
 _NAMES_SENT = 100
 _OWN_COMMENTS = (MASK_RAN_OUT, "Not cleared by ")
 

@@ -15,12 +15,13 @@ from bridge.core.durations import DAY, HOUR, MINUTE
 from bridge.core.errors import BridgeError, UsageError
 from bridge.core.summary import Summary
 from bridge.core.text import shorten
+from bridge.dependencies.lineage import has_lineage
 from bridge.query.active import ask_active
 from bridge.query.alarm import AlarmRequest, ask_alarm
 from bridge.query.filters import Filters, Text
 from bridge.query.history import HistoryRequest, ask_history
-from bridge.query.incidents import ask_incidents
-from bridge.query.listing import ListingRequest
+from bridge.query.incidents import IncidentsRequest, ask_incidents
+from bridge.query.lineage import LineageRequest, ask_lineage
 from bridge.query.names import unknown_names
 from bridge.query.report import ReportRequest, ask_report
 from bridge.query.trend import TrendRequest, ask_trend
@@ -58,7 +59,7 @@ _INCIDENT_ORDERS: dict[str, Callable[[Incident], Any]] = {
 }
 
 
-class ListView(ListingRequest):
+class ListView(IncidentsRequest):
     """The console sorts the whole answer, and turns its pages by number."""
 
     sort: str = "severity"
@@ -105,7 +106,9 @@ def _query(page: Page, model: type[Query], **fixed: Any) -> Query:
         name: value for name, value in parameters.items() if name in model.model_fields and value.strip()
     }
     lists = {
-        name: list(filter(str.strip, parameters.getlist(name))) for name in Filters.model_fields if name != "masked"
+        name: list(filter(str.strip, parameters.getlist(name)))
+        for name in Filters.model_fields
+        if name != "masked" and name in model.model_fields
     }
     try:
         return model(**given | lists | fixed)
@@ -136,7 +139,7 @@ def _listing(
         "counts": Counter(tree.severity for tree in query.model_copy(update={"severity": []}).select(trees)),
         "at": at,
         "chart_end": now if at is None or at > now - DAY else at // HOUR * HOUR + 12 * HOUR,
-        "acting": page.may_act and at is None,
+        "acting": page.may_act and at is None and not query.since,
     }
 
 
@@ -145,20 +148,24 @@ async def incidents(page: Page) -> Markup:
     board = page.service.board
     query = _query(page, ListView, limit=None, cursor=None)
     found = await ask_incidents(board, query)
-    listing = _listing(page, query, await board.trees(found.at), found.items, _INCIDENT_ORDERS, _INCIDENTS)
+    trees = await board.trees(found.at)
+    if query.since:
+        every = await ask_incidents(board, query.model_copy(update={"severity": []})) if query.severity else found
+        trees = list({tree.root: tree for incident in every.items for tree in incident.alarms}.values())
+    listing = _listing(page, query, trees, found.items, _INCIDENT_ORDERS, _INCIDENTS)
     outlines = [outline_of(incident, slice(_MEMBERS), query) for incident in listing["items"]]
     if query.incident:
         outlines = []
         listing |= _paging(query, 0, _ROWS)
         for incident in (each for each in found.items if each.id == query.incident):
-            listing |= _paging(query, len(query.select(incident.alarms)), _ROWS)
+            listing |= _paging(query, len(query.select(incident.counted)), _ROWS)
             outlines.append(outline_of(incident, listing["shown"], query))
     return await _render(page, "incidents.html", query, outlines=outlines, **listing)
 
 
 async def _alarms(page: Page, *, masked: bool) -> Markup:
     board = page.service.board
-    query = _query(page, ListView, masked=None, limit=None, cursor=None)
+    query = _query(page, ListView, masked=None, limit=None, cursor=None, since=None)
     found = await ask_active(board, query.model_copy(update={"masked": masked}))
     trees = [tree for tree in await board.trees(found.at) if tree.masked == masked]
     return await _render(
@@ -196,7 +203,15 @@ async def alarm(page: Page) -> Markup:
     alerts = detail.tree and (detail.tree.last_raise, detail.tree.alerts, detail.tree.ended)
     outlines = [outline_of(each, slice(10), always=[root]) for each in detail.incidents[:5] if each.edges]
     plot = await board.kept(("trend", root, alerts), draw)
-    return page.render("alarm.html", detail=detail, plot=plot, outlines=outlines)
+    return page.render(
+        "alarm.html", detail=detail, plot=plot, outlines=outlines, has_lineage=await has_lineage(board.db)
+    )
+
+
+@_view("/lineage/{task:path}", "Dependencies")
+async def lineage(page: Page) -> Markup:
+    query = _query(page, LineageRequest, task=page.request.path_params["task"])
+    return page.render("lineage.html", found=await ask_lineage(page.service.board, query), depth=query.depth)
 
 
 @router.get("/chart.svg")

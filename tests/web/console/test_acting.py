@@ -45,7 +45,7 @@ def test_failures_that_join_a_ticked_incident_are_left_alone(page, server, run):
     page.keyboard.type("Xz")
     expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_count(16)
     server.send(*burst(6, first=16))
-    expect(incident).to_contain_text("22 affected")
+    expect(incident).to_contain_text("22 runs")
     page.get_by_role("button", name="Confirm").click()
     expect(page.locator("#toast")).to_have_text("Clear: 16 / 16")
     assert open_elements(run, "--search", "burst_") == [f"ods.burst_{n:04}" for n in range(16, 22)]

@@ -16,7 +16,7 @@ from bridge.core.model import Kind
 from bridge.core.tree import RecordType
 from bridge.language.sentences import SENTENCES
 from bridge.language.translate import PHRASES
-from bridge.query.summaries import trees_at
+from bridge.query.reader import Reader
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from bridge.store.freshness import announce
@@ -113,7 +113,7 @@ DELAYS = [alerts.stream(NOW - minutes * MINUTE, "BIZ_DELAY", "clicks", value) fo
 
 async def test_a_trend_has_gaps_where_dataphin_sent_no_number(either):
     await feed(either, DELAYS)
-    (tree,) = await trees_at(either.db, None)
+    (tree,) = await Reader(either.db).trees()
     trend = (await client_for(either).get(f"/api/v1/trend/{tree.root}")).json()
     assert [point["value"] for point in trend["points"]] == [301, 500, 400, 450, 900, 1e308]
     assert [point["value"] for point in trend["points"] if point["after_gap"]] == [400, 900]

@@ -68,7 +68,7 @@ function show(page) {
   const restoreScroll = rememberScroll();
   const beforeAttributeUpdated = (name, element) => {
     if (name === "value") return !edited.has(element) && element !== document.activeElement;
-    return name !== "checked" && name !== "data-inherited";
+    return !["checked", "open", "data-inherited"].includes(name);
   };
   Idiomorph.morph(one("#page"), page, { restoreFocus: false, callbacks: { beforeAttributeUpdated } });
   restoreFocus();

@@ -1,0 +1,100 @@
+"""Commands that tell the bridge what depends on what: `lineage` and `sync`."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.tree import Tree as Outline
+
+from bridge.cli import wiring
+from bridge.cli.asking import Output, asking
+from bridge.cli.inputs import check_readable
+from bridge.cli.options import FAILED, AsJson, validated
+from bridge.cli.output.terminal import badge, cell, complain, console, print_json, say
+from bridge.cli.settings import Settings, SyncSettings
+from bridge.core.errors import BridgeError, UsageError
+from bridge.dependencies.lineage import count_lineage, save_lineage
+from bridge.dependencies.lineage_file import MAX_FILE_BYTES, read_lineage
+from bridge.engine.engine import Engine
+from bridge.query.lineage import LineageOptions, LineageRequest, Side, ask_lineage
+from bridge.runtime.jobs import JobRunner, stop_signal
+
+
+async def import_lineage(
+    file: Annotated[Path, typer.Argument(help="CSV with the columns task and upstream; - is standard input.")],
+    settings: Settings,
+    as_json: AsJson = False,
+) -> None:
+    """Replace the dependencies between tasks. A task is project.name or a node id; an upstream may be a data source."""
+    check_readable([file])
+    try:
+        with nullcontext(sys.stdin.buffer) if str(file) == "-" else file.open("rb") as opened:
+            feeds = read_lineage(opened.read(MAX_FILE_BYTES + 1), str(file))
+    except OSError as error:
+        raise BridgeError(f"Cannot read {file}: {error.strerror}") from None
+    async with wiring.open_db(settings, create_embedded=True) as db:
+        await save_lineage(db, feeds)
+    counts = count_lineage(feeds)
+    if as_json:
+        print_json(counts)
+    else:
+        say(f"Imported {counts['edges']:,} dependencies between {counts['names']:,} tasks and data sources.")
+
+
+async def show_lineage(
+    task: Annotated[str, typer.Argument(help="A task or a data source, as the import names it.")],
+    settings: Settings,
+    options: LineageOptions,
+    as_json: AsJson = False,
+) -> None:
+    """Draw what is above and below a task, with the severity of any open alarm."""
+    async with asking(settings, Output(json_=as_json)) as ask:
+        found = await ask_lineage(ask.reader, validated(LineageRequest, {"task": task, "depth": options.depth}))
+        if as_json:
+            print_json(found.json(ask.forms))
+        else:
+            _draw(found.task, "depends on", found.upstream)
+            _draw(found.task, "feeds", found.downstream)
+
+
+def _draw(task: str, relation: str, side: Side) -> None:
+    top = Outline(cell(f"{task} {relation}{'' if side.relatives else ' nothing'}", "bold"), guide_style="dim")
+    nodes = {task: top}
+    for each in side.relatives:
+        label = cell(each.name) + cell(" ") + badge(each.severity) if each.severity else cell(each.name)
+        nodes[each.name] = nodes[each.via].add(label)
+    if side.beyond:
+        top.add(cell(f"and {side.beyond:,} further away: --depth shows them", "dim"))
+    console().print(top)
+
+
+async def sync(
+    settings: SyncSettings,
+    once: Annotated[
+        bool, typer.Option("--once", help="One pass, which may spend all the calls that are left.")
+    ] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Ask Dataphin what has recovered and what depends on what, until stopped. `worker` and `serve` do this too."""
+    from bridge.dataphin.sync import Sync
+
+    if (access := settings.dataphin()) is None:
+        raise UsageError("`sync` needs BRIDGE_DATAPHIN_URL, with its _TENANT, _KEY_ID and _KEY_SECRET")
+    async with wiring.open_db(settings) as db:
+        syncing = Sync(Engine(db), access)
+        if not once:
+            await JobRunner(db).run([syncing.job()], stop_signal().wait())
+            return 0
+        result = await syncing.once()
+    if as_json:
+        print_json(result)
+    else:
+        found = f"{result.cleared:,} alarms cleared, {result.learned:,} lists of dependencies learned"
+        say(f"Made {result.calls:,} calls: {found}.")
+    for error, count in result.errors.items():
+        complain(f"{error}, {count:,} times." if count > 1 else f"{error}.")
+    if result.ran_out:
+        complain(f"Today's {access.calls_a_day:,} calls are spent, and some questions were not asked.")
+    return 0 if result.answered else FAILED

@@ -1,0 +1,44 @@
+"""Where alerts alone suggest that an alarm is over. Hourly runs share a date, so none of this is proof."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from bridge.core.model import BASELINE, Trait
+from bridge.core.runs import Run, table_of
+from bridge.core.summary import Hint, Summary
+
+RULES_TASK = "probably over: its task finished at {time}"
+KEY_TASK = "probably over: its key task finished at {time}"
+LATER_RUN = "probably over: a later run for that date finished at {time}"
+
+
+class Finish(NamedTuple):
+    time: int
+    run: Run
+
+
+def can_be_hinted(tree: Summary) -> bool:
+    return tree.run is not None or Trait.STRONG_RULE in tree.traits
+
+
+def with_hints(trees: list[Summary], finishes: list[Finish]) -> list[Summary]:
+    """`finishes` are in order. Only one that came after the alarm's last alert counts."""
+    if not finishes:
+        return trees
+    by_table = {table_of(each.run.task): each.time for each in finishes}
+    by_instance = {each.run.instance: each.time for each in finishes if each.run.instance}
+    by_date = {(each.run.node, each.run.date): each.time for each in finishes if each.run.node and each.run.date}
+
+    def hint(tree: Summary) -> Hint | None:
+        if tree.run is None:
+            wording = RULES_TASK
+            time = by_table.get(table_of(tree.subject)) if Trait.STRONG_RULE in tree.traits else None
+        elif tree.element_type == BASELINE:
+            wording = KEY_TASK
+            time = by_instance.get(tree.run.instance)
+        else:
+            wording = LATER_RUN
+            time = by_date.get((tree.run.node, tree.run.date))
+        return Hint(wording, time) if time and time > tree.last_seen else None
+
+    return [replace(tree, hint=found) if (found := hint(tree)) else tree for tree in trees]

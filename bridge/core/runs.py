@@ -1,0 +1,45 @@
+"""Which run of which task an alert is about, in Dataphin's own ids."""
+
+from typing import NamedTuple
+
+from bridge.core.model import BASELINE, TASK, Description
+
+_DATE_LENGTH = len("2026-01-01")
+
+
+class Run(NamedTuple):
+    """Any part may be empty. `task` is `project.name`, and `date` the business date, without its hour."""
+
+    instance: str
+    node: str
+    task: str
+    date: str
+    project_id: str = ""
+
+
+def run_of(about: Description) -> Run | None:
+    """A baseline's is that of its key task."""
+    kind = about.address.element.type
+    if kind not in (TASK, BASELINE):
+        return None
+    fields = dict(about.properties)
+    date = (fields.get("bizdate") or fields.get("baseline_bizdate", ""))[:_DATE_LENGTH]
+    if kind == BASELINE:
+        return Run(
+            instance=fields.get("current_key_node_instance_id", ""),
+            node=fields.get("current_key_node_id", ""),
+            task=f"{fields.get('current_key_node_project_name', '')}.{fields.get('current_key_node_name', '')}",
+            date=date,
+        )
+    return Run(
+        instance=fields.get("instance_id") or fields.get("node_instance_id", ""),
+        node=fields.get("node_id", ""),
+        task=about.subject,
+        date=date,
+        project_id=fields.get("project_id", ""),
+    )
+
+
+def table_of(subject: str) -> str:
+    """A logical table is named after its business unit, as LD_trade.orders, and its task after the project."""
+    return subject.casefold().removeprefix("ld_")

@@ -1,0 +1,45 @@
+"""Keeps to the day's calls, across processes and restarts: each call first takes the next number of the day."""
+
+import math
+from datetime import datetime
+
+from bridge.core.durations import DAY, HOUR, MINUTE
+from bridge.core.tables import API_CALLS
+from bridge.store.database import Database
+
+# The night's failures come in the first hours of the day, so that much may be spent from its start.
+_SHARE_AT_MIDNIGHT = 0.25
+_SMALLEST_PASS = 10
+
+
+def _today(db: Database) -> datetime:
+    return datetime.fromtimestamp(db.now(), db.zone)
+
+
+async def calls_made(db: Database) -> int:
+    rows = await db.store.read(API_CALLS, (f"{_today(db):%Y-%m-%d}",), descending=True, limit=1, columns=["number"])
+    return int(rows[0]["number"]) if rows else 0
+
+
+class Budget:
+    def __init__(self, db: Database, calls_a_day: int) -> None:
+        self._db = db
+        self.calls_a_day = calls_a_day
+
+    async def take(self) -> bool:
+        while (made := await calls_made(self._db)) < self.calls_a_day:
+            day = f"{_today(self._db):%Y-%m-%d}"
+            row = API_CALLS.row(day=day, number=made + 1, time=self._db.now(), kept_until=self._db.now() + 2 * DAY)
+            if await self._db.store.insert_new([row]):
+                return True
+        return False
+
+    async def paced(self) -> int:
+        """How many a pass may make now, so that the rest of the day is not left without."""
+        now = _today(self._db)
+        elapsed = (now.hour * HOUR + now.minute * MINUTE) / DAY
+        earned = math.ceil(self.calls_a_day * (_SHARE_AT_MIDNIGHT + (1 - _SHARE_AT_MIDNIGHT) * elapsed))
+        unspent = earned - await calls_made(self._db)
+        # A pass of one call at a time would never get past the first page of a list.
+        smallest = min(_SMALLEST_PASS, math.ceil(self.calls_a_day / 20))
+        return max(smallest, unspent // 2) if unspent >= smallest else 0

@@ -1,0 +1,87 @@
+"""Dependencies from a file."""
+
+import pytest
+
+from bridge.core.errors import BadFile
+from bridge.dependencies.lineage import read_lineage_at, save_lineage
+from bridge.dependencies.lineage_file import read_lineage
+from bridge.samples import alerts
+from tests.support.program import lines
+from tests.support.serving import TOKENS, bearer, client_for
+from tests.support.stores import NOW, scratch_bridge
+from tests.support.upkeep import restore
+
+CLEAN = "task,upstream\ndw.订单,ods.orders\nads.sales,dw.订单\nods.orders,7001\n"
+FEEDS = {"7001": ["ods.orders"], "dw.订单": ["ads.sales"], "ods.orders": ["dw.订单"]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.encode(),
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        ("sep=;\n" + CLEAN.replace(",", ";") + ";\n\n").encode(),
+        CLEAN.upper().replace(",", " , ").replace("\n", ",,\r").encode(),
+        (CLEAN + CLEAN + "ods.alone,\n").encode(),
+        'note,Upstream,Task\n"a, b",ods.orders,dw.订单\n,dw.订单,ads.sales\n,7001,"ods.orders"'.encode(),
+    ],
+)
+def test_a_file_as_people_save_it(content):
+    assert read_lineage(content, "in.csv") == FEEDS
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("gbk"), "line 2, is not UTF-8"),
+        (b"ods.a,ods.b\n", "no header"),
+        (b"task,upstream\nods.a,ods.b\norders,ods.b\n", "line 3: the task 'orders'"),
+        (b"task,upstream\nods.a,ods.b,ods.c\n", "line 2: it has more cells"),
+        (b'task,upstream\nods.a,"ods.b,ods.c"\n', "line 2: a cell must hold one name"),
+        (b"task,upstream\nods.a,7.00123E+15\n", "line 2: a spreadsheet has rounded"),
+        (b'task,upstream\nods.a,"ods.b\n', "line 2"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(content, message):
+    with pytest.raises(BadFile, match=message):
+        read_lineage(content, "in.csv")
+
+
+async def test_each_import_counts_from_its_time_and_is_restored(either):
+    large = {f"ods.t{n}": [f"dw.{hash((n, m))}" for m in range(5)] for n in range(20_000)}
+    for time, feeds in [(NOW - 600, FEEDS), (NOW - 300, large)]:
+        either.db.clock = lambda time=time: time
+        await save_lineage(either.db, feeds)
+
+    async with scratch_bridge() as restored:
+        await restore(either, restored)
+        found = [(await read_lineage_at(restored.db, at)).feeds for at in (NOW - 900, NOW - 301, None)]
+    assert found == [FEEDS, FEEDS, large]
+
+
+def test_a_bad_import_changes_nothing_and_a_cycle_is_drawn_once(run):
+    run("ingest", "-", input=lines([alerts.batch(NOW, "ERROR", "orders")]))
+    run("lineage", "import", "-", input=CLEAN + "ods.orders,ads.sales\n")
+    assert "line 3" in run("lineage", "import", "-", input="task,upstream\na.b,c.d\noops\n", code=1).stderr
+
+    drawn = run("lineage", "show", "DW.订单").stdout.split()
+
+    assert [word for word in drawn if "." in word or word in ("7001", "Major")] == [
+        *("dw.订单", "ods.orders", "Major", "7001", "ads.sales"),
+        *("dw.订单", "ads.sales", "ods.orders", "Major"),
+    ]
+    assert "do not name a.b" in run("lineage", "show", "a.b", code=1).stderr
+
+
+async def test_over_http(bridge):
+    client = client_for(bridge, TOKENS)
+    answers = [
+        await client.put("/api/v1/lineage", content=content, headers=bearer(role))
+        for content, role in [(CLEAN, "read"), ("oops", "operate"), (CLEAN, "operate")]
+    ]
+    assert [answer.status_code for answer in answers] == [403, 400, 200]
+
+    found = (await client.get("/api/v1/lineage/ods.orders?depth=1", headers=bearer("read"))).json()
+    assert ([each["name"] for each in found["downstream"]], found["further_downstream"]) == (["dw.订单"], 1)
+    assert "ads.sales" in (await client_for(bridge).get("/lineage/ods.orders")).text

@@ -1,0 +1,120 @@
+"""A stand-in for Dataphin's OpenAPI. Alibaba's own SDK judges each signature."""
+
+import json
+from dataclasses import dataclass, field
+from hashlib import sha256
+from types import SimpleNamespace
+from urllib.parse import parse_qsl
+
+from alibabacloud_tea_openapi.utils import Utils
+
+from bridge.dataphin.client import DataphinAccess
+from bridge.samples import alerts
+from tests.support.stand_in import Reply, StandIn
+
+TENANT = "300001"
+KEY_ID = "stand-in-key"
+SECRET = "stand-in-secret-0123456789"
+
+
+@dataclass
+class KnownRun:
+    instance: str
+    project_id: str
+    name: str
+    status: list
+    ended: int | None
+    children: list = field(default_factory=list)
+
+
+def parameters_of(request):
+    return request.query | {name: json.loads(value) for name, value in parse_qsl(request.body.decode())}
+
+
+def refusal(code, status=200, **headers):
+    return Reply({"Success": False, "Code": code, "Message": f"Refused, though you sent {SECRET}"}, status, headers)
+
+
+class Dataphin(StandIn):
+    def __init__(self):
+        super().__init__()
+        self.runs = {}
+        self.readers = {}
+        self.undelivered = 0
+        self.largest_page = 100
+
+    def knows(self, task, status="SUCCESS", ended=None, project="ods", above=()):
+        """`above` are runs that it depends on."""
+        fields = alerts.batch(0, "ERROR", task, project=project)["message_metadata"]
+        run = KnownRun(fields["instance_id"], fields["project_id"], task, status.split(), ended)
+        self.runs[run.instance] = run
+        for parent in above:
+            parent.children.append(run)
+        return run
+
+    @property
+    def actions(self):
+        return [request.headers["x-acs-action"] for request in self.received]
+
+    def access(self, **options):
+        return DataphinAccess(self.url, TENANT, KEY_ID, SECRET, **options)
+
+    def settings(self):
+        given = {"URL": self.url, "TENANT": TENANT, "KEY_ID": KEY_ID, "KEY_SECRET": SECRET}
+        return {f"BRIDGE_DATAPHIN_{name}": value for name, value in given.items()}
+
+    def answer(self, request):
+        if not _is_signed(request):
+            return refusal("SignatureDoesNotMatch", 400)
+        try:
+            data = self._data(request.headers["x-acs-action"], parameters_of(request))
+        except KeyError:
+            return refusal("DPN.Instance.NotFound")
+        return Reply({"Success": True, "Code": "OK", **data})
+
+    def _data(self, action, given):
+        match action:
+            case "GetPhysicalInstance":
+                return {"Instance": _described(self.runs[given["InstanceId"]])}
+            case "ListInstances":
+                query = given["ListQuery"]
+                runs = [run for run in self.runs.values() if run.project_id == str(query["ProjectId"])]
+                size = min(query["PageSize"], self.largest_page)
+                page = runs[(query["Page"] - 1) * size :][:size]
+                return {"PageResult": {"TotalCount": len(runs), "Data": [_described(run) for run in page]}}
+            case "GetInstanceUpDownStream":
+                below = _below(self.runs[given["InstanceId"]["Id"]], int(given["DownStreamDepth"]))
+                return {"InstanceDagInfo": {"DownInstanceList": [{"Id": instance} for instance in below]}}
+            case "GetDataSourceDependencies":
+                return {"DependencyList": [{"Name": name} for name in self.readers[given["Id"]]]}
+            case "ListAlertNotifications":
+                return {"ListResult": {"TotalCount": self.undelivered, "Data": []}}
+        raise AssertionError(f"{action} is not one of the calls that only read")
+
+
+def _is_signed(request):
+    authorization = request.headers.get("authorization", "")
+    names = authorization.partition("SignedHeaders=")[2].partition(",")[0].split(";")
+    signed = SimpleNamespace(
+        method="POST",
+        pathname=request.path,
+        query=request.query,
+        headers={name: request.headers.get(name, "") for name in names},
+    )
+    digest = sha256(request.body).hexdigest()
+    return authorization == Utils.get_authorization(signed, "ACS3-HMAC-SHA256", digest, KEY_ID, SECRET)
+
+
+def _described(run):
+    return {"Id": run.instance, "StatusList": run.status, "EndExecuteTime": run.ended and run.ended * 1000}
+
+
+def _below(run, depth):
+    found = {}
+    level = [run]
+    while level and depth:
+        level = list({child.instance: child for each in level for child in each.children}.values())
+        level = [child for child in level if child.instance not in found]
+        found |= {child.instance: child for child in level}
+        depth -= 1
+    return list(found)

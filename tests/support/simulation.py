@@ -1,0 +1,167 @@
+"""A simulated night on a graph of tasks, in which the true cause of every delay is known. Times are in minutes."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from random import Random
+
+from bridge.samples import alerts
+
+_SLACK = 30
+_PROJECTS = 12
+_SOURCES = ("7001", "7002", "7003", "7004")
+
+
+@dataclass(eq=False)
+class Task:
+    """`causes` are the faulty tasks above it, or the data source, that made it end late."""
+
+    name: str
+    project: str
+    parents: list
+    minutes: int
+    sends_finish: bool
+    source: str | None = None
+    fault: str | None = None
+    repair: int = 0
+    start: int = 0
+    planned_end: int = 0
+    end: int = 0
+    causes: set = field(default_factory=set)
+
+    @property
+    def element(self):
+        return f"{self.project}.{self.name}"
+
+    @property
+    def trouble_starts(self):
+        return self.start + self.minutes
+
+    @property
+    def is_delayed(self):
+        return not self.fault and self.end > self.planned_end + _SLACK
+
+
+class Night:
+    """Six tasks fail, one of them of a quality rule; two overrun; and one data source fails its readers."""
+
+    def __init__(self, seed, size=3_000, layers=6):
+        rng = Random(seed)
+        self.tasks = _graph(rng, size, layers)
+        upper = self.tasks[: size * 2 // 3]
+        for task, fault in zip(rng.sample(upper, 8), ["rule", *["error"] * 5, "overrun", "overrun"], strict=True):
+            task.fault = fault
+        self.lost_source = rng.choice(_SOURCES)
+        for task in self.tasks:
+            task.fault = "source" if task.source == self.lost_source else task.fault
+            task.repair = rng.randint(60, 200) if task.fault else 0
+            _schedule(task, rng)
+        self.baselines = {f"baseline_{n}": task for n, task in enumerate(rng.sample(self.tasks[-size // layers :], 20))}
+
+    def sent(self, minute, now):
+        """What Dataphin has sent by that minute, which is `now`."""
+        made = [(when, build) for when, build in self._events() if when <= minute]
+        return [build(now - 60 * (minute - when)) for when, build in sorted(made, key=lambda event: event[0])]
+
+    def _events(self):
+        first = min(task.trouble_starts for task in self.tasks if task.fault == "source")
+        yield first - 1, lambda time: alerts.quality(time, "DATA_SOURCE", "db", object_id=self.lost_source)
+        for task in self.tasks:
+            yield from _events_of(task)
+        for name, task in self.baselines.items():
+            event = alerts.baseline_event("BROKEN_LINE", name, task.name, project=task.project)
+            for when in range(task.planned_end + 2 * _SLACK, task.end, 30):
+                yield when, lambda time, event=event: alerts.baseline(time, event)
+
+    def lineage(self):
+        rows = [(task.element, parent.element) for task in self.tasks for parent in task.parents]
+        rows += [(task.element, task.source) for task in self.tasks if task.source]
+        return "task,upstream\n" + "".join(f"{task},{upstream}\n" for task, upstream in rows)
+
+    def tell(self, dataphin, minute, now):
+        """Makes the stand-in answer as Dataphin would at that minute."""
+        dataphin.runs.clear()
+        known = {}
+        for task in self.tasks:
+            is_over = task.end <= minute
+            known[task] = dataphin.knows(
+                task.name,
+                status="SUCCESS" if is_over else "WAIT_SCHEDULE",
+                ended=now - 60 * (minute - task.end) if is_over else None,
+                project=task.project,
+                above=[known[parent] for parent in task.parents],
+            )
+        dataphin.readers = {each: [task.name for task in self.tasks if task.source == each] for each in _SOURCES}
+
+    def score(self, incidents, minute):
+        """Counts, from the JSON of `incidents`."""
+        by_element = {task.element: task for task in self.tasks}
+        tally = Counter()
+        shown = set()
+        under_a_cause = set()
+        for incident in incidents:
+            tasks = {
+                alarm["root"]: by_element[alarm["element"]]
+                for alarm in incident["alarms"]
+                if alarm["element_type"] == "Task"
+            }
+            shown |= {
+                tasks[alarm["root"]] for alarm in incident["alarms"] if alarm["root"] in tasks and not alarm["ended"]
+            }
+            tally["incidents"] += bool(tasks)
+            for link in incident["links"]:
+                if link["cause"] in tasks and link["effect"] in tasks:
+                    is_right = tasks[link["cause"]] in tasks[link["effect"]].causes
+                    under_a_cause |= {tasks[link["effect"]]} if is_right else set()
+                    tally["links"] += 1
+                    tally["wrong links"] += not is_right
+        delayed = {task for task in shown if task.is_delayed}
+        failing = {task for task in self.tasks if task.fault and task.trouble_starts <= minute < task.end}
+        causes = failing | {cause for task in delayed for cause in task.causes}
+        tally["true causes"] = len({"source" if task.fault == "source" else task for task in causes})
+        tally["delayed"] = len(delayed)
+        tally["under a true cause"] = len(delayed & under_a_cause)
+        tally["stale"] = sum(task.end < minute - 10 for task in shown)
+        tally["hidden"] = len(failing - shown)
+        return tally
+
+
+def _graph(rng, size, layers):
+    tasks = []
+    width = size // layers
+    for number in range(size):
+        layer_start = number // width * width
+        above = tasks[max(0, layer_start - 2 * width) : layer_start]
+        task = Task(
+            name=f"task_{number}",
+            project=f"project_{rng.randrange(_PROJECTS)}",
+            parents=rng.sample(above, rng.randint(1, 3)) if above else [],
+            minutes=rng.randint(2, 180 // layers),
+            sends_finish=rng.random() < 0.3,
+            source=_SOURCES[number % len(_SOURCES)] if number < min(width, 48) else None,
+        )
+        tasks.append(task)
+    return tasks
+
+
+def _schedule(task, rng):
+    earliest = rng.randint(0, 5)
+    task.start = max((parent.end for parent in task.parents), default=earliest)
+    task.planned_end = max((parent.planned_end for parent in task.parents), default=earliest) + task.minutes
+    task.end = task.start + task.minutes + task.repair
+    for parent in task.parents:
+        if parent.end > parent.planned_end:
+            task.causes |= parent.causes | ({parent} if parent.fault else set())
+
+
+def _events_of(task):
+    def batch(reason):
+        return lambda time: alerts.batch(time, reason, task.name, project=task.project)
+
+    if task.fault == "rule":
+        yield task.trouble_starts, lambda time: alerts.quality(time, "COLUMN", task.name, project=task.project)
+    if task.fault:
+        reason = "TIME_OUT" if task.fault == "overrun" else "ERROR"
+        yield from ((when, batch(reason)) for when in range(task.trouble_starts, task.end, 15))
+    yield from ((when, batch("UNDONE")) for when in range(task.planned_end + _SLACK, task.end, 30))
+    if task.sends_finish:
+        yield task.end, batch("FINISH")
