@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from bench import alerta, bounds, ceiling, chart, queries, truth
+from bench import alerta, bounds, causes, ceiling, chart, queries, truth
 from bench.ours import Ours, publish, records_of, wrong_rows
 from bridge.samples.workloads import episodes, night, storm
 from tests.support.deployment import shuffled_twice
@@ -94,6 +94,7 @@ PARTS = {
     "disorder": disorder,
     "scale": scale,
     "bounds": lambda ours, _: bounds.measure(ours),
+    "causes": lambda ours, _: causes.measure(ours),
     "queries": lambda ours, _: queries.measure(ours),
     "global-key": lambda ours, _: queries.deepen_global_key(ours.kafka),
 }

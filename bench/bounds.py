@@ -19,7 +19,7 @@ from tests.support.stores import NOW, feed, opened
 
 
 @contextmanager
-def _store():
+def embedded_store():
     with tempfile.TemporaryDirectory() as folder:
         yield Program(Path(folder), BRIDGE_STORE=f"sqlite:///{folder}/alarms.db")
 
@@ -46,7 +46,7 @@ def _timed(run, *words):
 
 
 def _ingested(text):
-    with _store() as run:
+    with embedded_store() as run:
         (run.cwd / "in.json").write_text(text)
         return _timed(run, "ingest", "in.json") | {"store MB": _megabytes(run)}
 
@@ -79,7 +79,7 @@ def _live(count, levels):
                 await feed(bridge, [alert])
             return time.process_time() - start
 
-    with _store() as run:
+    with embedded_store() as run:
         seconds = asyncio.run(write(run.env["BRIDGE_STORE"]))
         return {"CPU µs/alert": round(1e6 * seconds / count), "KB/alert": round(1000 * _megabytes(run) / count, 1)}
 
@@ -87,14 +87,14 @@ def _live(count, levels):
 def _rules_and_runs(count):
     sent = [alerts.quality(NOW - 900 + n, "COLUMN", "orders", rule_name=f"rule {n}") for n in range(count)]
     sent += [alerts.batch(NOW - 800 + n, "ERROR", "orders", run=f"2025{n:04}") for n in range(count)]
-    with _store() as run:
+    with embedded_store() as run:
         run("ingest", "-", input=lines(sent))
         return _timed(run, "incidents", "--json")
 
 
 def _alarm_page(count, polls=20):
     """Another alarm changes before each poll, so that no answer can be kept."""
-    with _store() as run:
+    with embedded_store() as run:
         run(
             "ingest", "-", input=lines(alerts.stream(NOW - 60 * n, "BIZ_DELAY", "clicks", str(n)) for n in range(count))
         )

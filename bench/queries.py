@@ -25,7 +25,7 @@ _COPIES_A_YEAR = 1_000_000 - OPEN - 2 * 150_000
 _OLD_MONTH = ("--since", "330d", "--until", "300d")
 
 
-def _milliseconds(work, runs=5):
+def milliseconds(work, runs=5):
     def once():
         start = time.monotonic()
         work()
@@ -37,18 +37,18 @@ def _milliseconds(work, runs=5):
 def _time_queries(deployment):
     run = deployment.run
     figures = {
-        f"`{words}`": _milliseconds(lambda words=words: run(*words.split()))
+        f"`{words}`": milliseconds(lambda words=words: run(*words.split()))
         for words in ("active", "incidents", "history")
     }
     first_pages = []
     for _ in range(3):
         with serving(run) as server, httpx.Client(base_url=server.url, timeout=60) as client:
-            first_pages.append(_milliseconds(lambda client=client: client.get("/").raise_for_status(), runs=1))
+            first_pages.append(milliseconds(lambda client=client: client.get("/").raise_for_status(), runs=1))
             for name, query in [
                 ("one element's day", "element=project_7.dwd_table_1_7"),
                 ("latest 100 of all", "limit=100"),
             ]:
-                figures[f"API history, {name}"] = _milliseconds(
+                figures[f"API history, {name}"] = milliseconds(
                     lambda c=client, q=query: c.get(f"/api/v1/history?{q}").json()[0], 21
                 )
     return figures | {"console, first page after a start": median(first_pages)}
@@ -60,15 +60,15 @@ def _time_global_key(deployment):
     month = _OLD_MONTH
     assert len(run.json("history", *month, "--limit", 100)) == 100
     return {
-        "`history`, 300 days ago": _milliseconds(lambda: run("history", *month)),
-        "`history`, searching 57,600 records": _milliseconds(lambda: run("history", *month, "--search", "zzz"), 3),
+        "`history`, 300 days ago": milliseconds(lambda: run("history", *month)),
+        "`history`, searching 57,600 records": milliseconds(lambda: run("history", *month, "--search", "zzz"), 3),
     }
 
 
 def _time_lone_alarm(deployment):
     with serving(deployment.run) as server:
-        over_http = _milliseconds(lambda: httpx.get(f"{server.url}/api/v1/active").json()[0], runs=1)
-    return {"`active`": _milliseconds(lambda: deployment.run("active")), "API active, first call": over_http}
+        over_http = milliseconds(lambda: httpx.get(f"{server.url}/api/v1/active").json()[0], runs=1)
+    return {"`active`": milliseconds(lambda: deployment.run("active")), "API active, first call": over_http}
 
 
 async def _retrying(work, *arguments):
@@ -76,7 +76,7 @@ async def _retrying(work, *arguments):
     await Retry(OUTAGE_LIMIT)(partial(work, *arguments))
 
 
-def _feed(deployment, sent):
+def feed_in_parts(deployment, sent):
     async def write(bridge):
         for first in range(0, len(sent), 5_000):
             await _retrying(feed, bridge, sent[first : first + 5_000])
@@ -121,7 +121,7 @@ def _fill_global_key(deployment, numbers):
 
 def measure(ours):
     with ours.deployment() as deployment:
-        _feed(deployment, storm(OPEN, NOW))
+        feed_in_parts(deployment, storm(OPEN, NOW))
         _raise_and_clear(deployment, range(15_000))
         yield "ms, 25,000 open and 15,000 cleared", _time_queries(deployment)
 
@@ -134,7 +134,7 @@ def measure(ours):
         finishes = [
             alerts.batch(NOW, "FINISH", f"dwd_table_1_{n}", project=f"project_{n % 40}") for n in range(1, OPEN)
         ]
-        _feed(deployment, finishes)
+        feed_in_parts(deployment, finishes)
         assert len(deployment.run.json("active")) == 1
         yield "ms, one open and 175,000 cleared", _time_lone_alarm(deployment)
 
@@ -142,7 +142,7 @@ def measure(ours):
 def deepen_global_key(kafka):
     """Nothing but the one partition, a million rows at a time, on a node with the heap and memtables of Compose's."""
     with Cassandra(memtable_allocation_type="offheap_objects") as node, Ours(node, kafka).deployment() as deployment:
-        _feed(deployment, storm(1, NOW))
+        feed_in_parts(deployment, storm(1, NOW))
         for million in range(4):
             start = time.monotonic()
             _fill_global_key(deployment, range(million * 10**6, (million + 1) * 10**6))
@@ -150,7 +150,7 @@ def deepen_global_key(kafka):
                 f"the global key, {million + 1} million rows",
                 {
                     "rows written a second": round(10**6 / (time.monotonic() - start)),
-                    "`history` ms": _milliseconds(lambda: deployment.run("history")),
-                    "`history`, 300 days ago, ms": _milliseconds(lambda: deployment.run("history", *_OLD_MONTH)),
+                    "`history` ms": milliseconds(lambda: deployment.run("history")),
+                    "`history`, 300 days ago, ms": milliseconds(lambda: deployment.run("history", *_OLD_MONTH)),
                 },
             )
