@@ -79,27 +79,16 @@ async def _journal_lines(db: Database, refolded: Refolded, horizon: int) -> Asyn
                 kind=each.kind,
                 mapped=replace(alert, source=""),
             )
-        elif each.action and (named := raises.get(each.action.saw)):
-            yield write_line(
-                "action",
-                kind=each.kind,
-                time=each.time,
-                id=each.id,
-                action=each.action,
-                alert=orjson.Fragment(named.source),
-                address=named.about.address,
-            )
-        elif each.recovery:
-            named = raises.get(each.recovery.saw)
-            yield write_line(
-                "recovery",
-                time=each.time,
-                arrived=each.arrived,
-                id=each.id,
-                recovery=each.recovery,
-                alert=named and orjson.Fragment(named.source),
-                address=named.about.address if named else await _address_of(db, refolded.alarm),
-            )
+        elif answer := each.action or each.recovery:
+            named = raises.get(answer.saw)
+            place = {
+                "alert": named and orjson.Fragment(named.source),
+                "address": named.about.address if named else await _address_of(db, refolded.alarm),
+            }
+            if each.action:
+                yield write_line("action", kind=each.kind, time=each.time, id=each.id, action=answer, **place)
+            else:
+                yield write_line("recovery", time=each.time, arrived=each.arrived, id=each.id, recovery=answer, **place)
 
 
 def _carry_over(journal: Replay, past_retention: list[Observation], start: int) -> CarryOver | None:

@@ -44,19 +44,22 @@ class AlertLine(BaseModel):
 
 
 class ActionLine(BaseModel):
-    """`alert` is the raise that the action names. Mapped afresh, it says which alarm the action now belongs to."""
+    """`alert` is the raise that the action names, unless that is past retention.
+
+    Mapped afresh, it says which alarm the action now belongs to.
+    """
 
     bridge_export: Literal["action"]
     kind: Kind
     time: Time
     id: str
     action: Action
-    alert: Alert
+    alert: Alert | None
     address: Address | None = None
 
 
 class RecoveryLine(BaseModel):
-    """`alert` is the raise that it names, as for an action, unless that is past retention."""
+    """`alert` is the raise that it names, as for an action."""
 
     bridge_export: Literal["recovery"]
     time: Time

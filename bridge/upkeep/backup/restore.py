@@ -61,7 +61,7 @@ class Restore:
                     await self._claim_numbers()
             case AlertLine():
                 self._add_alert(line)
-            case ActionLine() if line.kind in ACTIONS:
+            case ActionLine() if line.kind in ACTIONS and (line.address or line.alert):
                 self._add_action(line)
             case RecoveryLine():
                 recovered = Observation(Kind.RECOVERY, line.time, line.arrived, line.id, recovery=line.recovery)
@@ -95,7 +95,7 @@ class Restore:
     def _add_action(self, line: ActionLine) -> None:
         action = line.action
         address = line.address
-        if not self._is_exact or address is None:
+        if line.alert and not (self._is_exact and address):
             named = self._remapped(line.alert, action.saw)
             address = address_of(named)
             if action.shown and named.alert:
