@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from bench import alerta, bounds, causes, ceiling, chart, queries, truth
+from bench import alerta, bounds, causes, ceiling, chart, costs, queries, truth
 from bench.ours import Ours, publish, records_of, wrong_rows
 from bridge.samples.workloads import episodes, night, storm
 from tests.support.deployment import shuffled_twice
@@ -44,6 +44,12 @@ def rates(ours, options):
                         "two workers, night",
                         ours.drain(deployment, NIGHT, workers=2) | {"wrong rows": wrong_rows(deployment, groups)},
                     )
+
+
+def features(ours, options):
+    with ours.deployment() as source:
+        publish(source, records_of(night(NIGHT, NOW)))
+        yield from costs.measure(ours, source, NIGHT, options.runs)
 
 
 def live(ours, options):
@@ -90,6 +96,7 @@ def scale(ours, _):
 
 PARTS = {
     "rates": rates,
+    "features": features,
     "live": live,
     "disorder": disorder,
     "scale": scale,

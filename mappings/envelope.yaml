@@ -6,3 +6,5 @@ envelope:
   receiver_message: []
   receiver_phone: []
   receiver_email: []
+  tenant: []
+  env: []

@@ -1,7 +1,8 @@
 """Kafka and Cassandra are real: started here, unless TEST_KAFKA and TEST_CASSANDRA (HOST:PORT) name running ones."""
 
 import os
-from contextlib import contextmanager
+import re
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from cassandra.cluster import Cluster
@@ -25,6 +26,20 @@ def _address(variable, server):
     else:
         with server() as running:
             yield running.address
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Each process must find the same names, so a value that may hold the time of day is not part of one."""
+    return argname if re.search(r"\d{9}|\d\d:\d\d", str(val)) else None
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """Tests that run side by side share one pair of servers, which their processes find in the environment."""
+    servers = ExitStack()
+    config.add_cleanup(servers.close)
+    for variable, server in {"TEST_KAFKA": Kafka, "TEST_CASSANDRA": Cassandra}.items():
+        os.environ[variable] = servers.enter_context(_address(variable, server))
 
 
 @pytest.fixture(scope="session")

@@ -51,11 +51,11 @@ async def act(
         confirm([tree for tree in summaries if not tree.ended])
     # Of two trees of one alarm the later stands. An ended one goes along, since this very request may have ended it.
     latest = {tree.alarm: tree for tree in sorted(summaries, key=lambda tree: tree.opened)}
-    sent = digest(orjson.dumps([kind, user, request.request_id, request.text])) if request.request_id else ""
-    actions = {
-        alarm: Action(user, saw=tree.last_raise, text=request.text, period=request.seconds(), request=sent)
-        for alarm, tree in latest.items()
-    }
+    sent = (
+        digest(orjson.dumps([kind, user, request.request_id, request.text, request.to])) if request.request_id else ""
+    )
+    asked = partial(Action, user, text=request.text, period=request.seconds(), request=sent, to=request.to or "")
+    actions = {alarm: asked(saw=tree.last_raise) for alarm, tree in latest.items()}
     verdicts = await apply_actions(engine, kind, actions, dry_run=request.dry_run)
     results = []
     for target in targets:
@@ -65,11 +65,11 @@ async def act(
             cause = f"It ended at {JsonForms(engine.db.zone).time(target.ended)}. {_SEE_ACTIVE}"
             results.append(ActionResult(target.root, target.element, "refused", cause))
         else:
-            results.append(_result(target, verdicts[target.alarm], dry_run=request.dry_run))
+            results.append(_result(target, verdicts[target.alarm], user, dry_run=request.dry_run))
     return results
 
 
-def _result(tree: Summary, verdict: Verdict, *, dry_run: bool) -> ActionResult:
+def _result(tree: Summary, verdict: Verdict, user: str, *, dry_run: bool) -> ActionResult:
     result = partial(ActionResult, tree.root, tree.element)
     match verdict.objection:
         case None:
@@ -81,7 +81,11 @@ def _result(tree: Summary, verdict: Verdict, *, dry_run: bool) -> ActionResult:
         case Objection.OWNED_BY_ANOTHER:
             return result("refused", f"{verdict.tree and verdict.tree.owner} owns it; release it first.")
         case Objection.OWNED_ALREADY:
-            return result("unchanged", "You own it already.")
+            owner = verdict.tree and verdict.tree.owner
+            return result("unchanged", "You own it already." if owner == user else f"{owner} owns it already.")
+        case Objection.SILENCED:
+            silences = ", ".join(verdict.tree.silenced_by if verdict.tree else ())
+            return result("refused", f"The silence {silences} masks it. End that silence to see it again.")
         case Objection.NOT_OWNED:
             return result("unchanged", "Nobody owns it.")
         case Objection.NOT_MASKED:

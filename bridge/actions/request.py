@@ -1,15 +1,17 @@
 """What an operator asks for."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from bridge.core.durations import parse_duration
 from bridge.core.errors import UsageError
+from bridge.core.match import NONE
+from bridge.core.match_fields import WITH_VALUES, Text
 from bridge.core.model import Kind
 from bridge.core.text import VALUE_LENGTH
 from bridge.core.tree import MAX_AGE, SYSTEM
-from bridge.query.filters import Filters, Text
+from bridge.query.filters import Filters
 
 
 class ActionRequest(BaseModel):
@@ -19,27 +21,22 @@ class ActionRequest(BaseModel):
 
     roots: list[Text] = Field([], max_length=1_000)
     incident: Text | None = None
-    filter: Filters = Filters()
+    filter: Annotated[Filters, WITH_VALUES] = Filters()
     user: Text | None = Field(None, description="Who acts. A token's name takes its place.")
     text: Annotated[str, StringConstraints(strip_whitespace=True, max_length=VALUE_LENGTH)] = ""
     period: str | None = Field(None, description="For `mask`: how long, such as 2h.")
+    to: Text | None = Field(None, description="For `assign`: the new owner.")
     dry_run: bool = False
     request_id: Text | None = Field(None, description="Any id of yours. Sent again with it, an action counts once.")
-
-    @field_validator("filter", mode="before")
-    @classmethod
-    def _has_values(cls, given: Any) -> Any:
-        """A list that a script failed to fill must not select everything."""
-        for name, value in given.items() if isinstance(given, dict) else ():
-            if value in (None, []):
-                raise ValueError(f"{name} is given with no value")
-        return given
 
     def check(self, kind: Kind, user: str) -> None:
         if [bool(self.roots), bool(self.incident), self.filter.any_given].count(True) != 1:
             raise UsageError("Say which alarms, in one way: by root, by incident or by filter")
-        if user.casefold() in (SYSTEM.casefold(), "none"):
-            raise UsageError(f"{user} stands for nobody, and cannot be a user's name")
+        check_user(user)
+        if bool(self.to) != (kind is Kind.ASSIGN):
+            raise UsageError("Say whom to assign it to" if kind is Kind.ASSIGN else "Only `assign` takes a new owner")
+        if self.to:
+            check_user(self.to)
         if kind is Kind.COMMENT and not self.text:
             raise UsageError("A comment needs text")
         if (seconds := self.seconds()) is None:
@@ -54,3 +51,8 @@ class ActionRequest(BaseModel):
             return None if self.period is None else parse_duration(self.period)
         except ValueError as error:
             raise UsageError(str(error)) from None
+
+
+def check_user(name: str) -> None:
+    if name.casefold() in (SYSTEM.casefold(), NONE):
+        raise UsageError(f"{name} stands for nobody, and cannot be a user's name")

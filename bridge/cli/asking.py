@@ -13,6 +13,7 @@ from bridge.cli.output.terminal import complain, print_csv, print_json, remark
 from bridge.cli.output.times import Times
 from bridge.cli.settings import Settings
 from bridge.core.errors import BridgeError, UsageError
+from bridge.core.match_fields import AlertMatch
 from bridge.engine.engine import Engine
 from bridge.engine.sweep import catch_up
 from bridge.query.filters import Filters
@@ -70,9 +71,9 @@ async def asking(settings: Settings, output: Output, filters: Filters | None = N
 
 
 @asynccontextmanager
-async def open_as_of_now(settings: Settings) -> AsyncIterator[Database]:
+async def open_as_of_now(settings: Settings, *, create_embedded: bool = False) -> AsyncIterator[Database]:
     """With no worker and no server running, nothing else would end what is due."""
-    async with wiring.open_db(settings) as db:
+    async with wiring.open_db(settings, create_embedded=create_embedded) as db:
         try:
             await catch_up(Engine(db))
         except BridgeError as error:
@@ -80,8 +81,8 @@ async def open_as_of_now(settings: Settings) -> AsyncIterator[Database]:
         yield db
 
 
-async def warn_of_unknown_names(db: Database, filters: Filters) -> None:
-    for unknown in await unknown_names(db.store, filters):
+async def warn_of_unknown_names(db: Database, *matches: AlertMatch) -> None:
+    for unknown in await unknown_names(db.store, *matches):
         remark(
             f"No {unknown.kind} with the whole name {unknown.name} has ever been seen. Is it spelled right?", "yellow"
         )

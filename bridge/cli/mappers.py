@@ -3,12 +3,14 @@
 import time
 from zoneinfo import ZoneInfo
 
+from bridge.cli.output.terminal import remark
 from bridge.cli.settings import Settings
 from bridge.cli.wiring import is_embedded, open_db
 from bridge.engine.engine import Engine
 from bridge.ingest.intake import Intake, OnReject
 from bridge.ingest.parser import Parser
-from bridge.mapping.loader import load_mappings
+from bridge.ingest.rules_in_use import rules_id, writers_by_rules
+from bridge.mapping.loader import Mappings, load_mappings
 from bridge.mapping.mapper import Mapper
 from bridge.query.user_times import parse_moment
 from bridge.store.database import Database
@@ -51,3 +53,11 @@ async def intake_for(
     intake = unchecked_intake(db, settings, command, on_reject, received_at=received_at)
     await check_addressing(db.store, intake.mapper.mappings.addressing(), remember=not dry_run)
     return intake
+
+
+async def warn_of_other_rules(db: Database, mappings: Mappings) -> None:
+    running = await writers_by_rules(db)
+    if others := [writer for rules, writers in running.items() if rules != rules_id(mappings) for writer in writers]:
+        remark(
+            f"These hold other mappings or another policy than BRIDGE_MAPPINGS gives: {', '.join(others)}.", "yellow"
+        )

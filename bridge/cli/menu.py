@@ -8,10 +8,11 @@ import typer
 from bridge.cli.options import as_command
 from bridge.core.versions import STORE_FORMAT
 
-_ACTIONS = ("ack", "release", "comment", "mask", "unmask", "clear")
+_ACTIONS = ("ack", "assign", "release", "comment", "mask", "unmask", "clear")
 _GROUPS = {
     "mapping": "Check mapping files.",
     "lineage": "What depends on what.",
+    "silence": "Keep quiet during planned work.",
     "rejects": "Messages that could not be read.",
 }
 # For each panel of the help: each command's words, and its module and function under bridge.cli.commands.
@@ -27,13 +28,19 @@ _COMMANDS = {
             name: f"queries.{name}"
             for name in ("incidents", "active", "show", "history", "report", "elements", "trend")
         },
+        "handover": "silences.handover",
     },
     "Find causes": {
         "lineage import": "causes.import_lineage",
         "lineage show": "causes.show_lineage",
         "sync": "causes.sync",
     },
-    "Act": {name: f"actions.{name}" for name in _ACTIONS},
+    "Act": {
+        **{name: f"actions.{name}" for name in _ACTIONS},
+        "silence add": "silences.add",
+        "silence list": "silences.list_all",
+        "silence end": "silences.end",
+    },
     "Look after": {
         **{name: f"upkeep.{name}" for name in ("status", "sweep", "verify")},
         "export": "export.export",

@@ -138,6 +138,7 @@ class SyncSettings(Settings):
         None, description="Others can see a flag: prefer the variable or a file."
     )
     dataphin_key_secret_file: Path | None = Field(None, description="A file that holds the secret.")
+    dataphin_label: str = Field("", max_length=200, description="The `tenant` label of this Dataphin's alerts, if any.")
     dataphin_ca: Path | None = Field(None, description="Trust the authority in this PEM file.")
     dataphin_calls_a_day: int = Field(1_000, ge=1, description="The most calls to make in a day, by all processes.")
 
@@ -158,6 +159,7 @@ class SyncSettings(Settings):
             secret=secret,
             tls=_trusting(self.dataphin_ca) if self.dataphin_ca else None,
             calls_a_day=self.dataphin_calls_a_day,
+            label=self.dataphin_label.strip(),
         )
 
 

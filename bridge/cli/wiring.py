@@ -14,7 +14,6 @@ from bridge.cli.output.terminal import complain, progress, remark
 from bridge.cli.settings import SERVER, Settings, SyncSettings
 from bridge.core.errors import UsageError
 from bridge.core.versions import STORE_FORMAT
-from bridge.engine.engine import Engine
 from bridge.runtime.jobs import Job
 from bridge.store.base import Store
 from bridge.store.database import Database, is_ready, open_database
@@ -22,6 +21,7 @@ from bridge.store.fixed_settings import create_store, find_fixed_settings
 from bridge.store.sqlite.store import SqliteStore
 
 if TYPE_CHECKING:
+    from bridge.ingest.intake import Intake
     from bridge.stream.topic import Kafka
     from bridge.upkeep.status import ReadLag
 
@@ -121,9 +121,12 @@ def lag_reader(settings: Settings, db: Database) -> "ReadLag | None":
     return partial(read_lag, db.store, kafka_of(settings, "status"), group_of(settings, db))
 
 
-def configured_jobs(settings: SyncSettings, engine: Engine) -> list[Job]:
-    """The jobs that `worker` and `serve` both run, if their settings ask for them."""
-    jobs = []
+def configured_jobs(settings: SyncSettings, intake: "Intake") -> list[Job]:
+    """The jobs that `worker` and `serve` both run. Most are there only if the settings ask for them."""
+    from bridge.ingest.rules_in_use import ANNOUNCE_EVERY, announce_rules
+
+    engine = intake.engine
+    jobs = [Job("rules in use", partial(announce_rules, intake), ANNOUNCE_EVERY)]
     if access := settings.dataphin():
         from bridge.dataphin.sync import Sync
 

@@ -12,8 +12,9 @@ from typing import Any
 import orjson
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from bridge.core.model import Observation, Position
+from bridge.core.model import Observation, Position, TimedMask
 from bridge.core.runs import Run
+from bridge.core.silence import Silence, SilenceEnd
 from bridge.core.summary import Summary
 from bridge.core.tree import Phase, State
 from bridge.core.versions import FOLD_VERSION
@@ -27,6 +28,7 @@ _OBSERVATIONS = TypeAdapter(
 _STATE = TypeAdapter(State)
 _SUMMARY = TypeAdapter(Summary)
 _PHASE = TypeAdapter(Phase)
+_SILENCE: TypeAdapter[Silence | SilenceEnd] = TypeAdapter(Silence | SilenceEnd)
 
 _CURRENT_STATE = f'{{"fold":{FOLD_VERSION},'
 
@@ -100,6 +102,22 @@ def encode_run(run: Run | None) -> str:
 
 def decode_run(text: str | None) -> Run | None:
     return Run(*orjson.loads(text)) if text else None
+
+
+def encode_timed_mask(mask: TimedMask) -> str:
+    return _json(mask).decode()
+
+
+def decode_timed_mask(text: str) -> TimedMask:
+    return TimedMask(*orjson.loads(text))
+
+
+def encode_silence(fact: Silence | SilenceEnd) -> str:
+    return _json(fact).decode()
+
+
+def decode_silence(text: str) -> Silence | SilenceEnd:
+    return _SILENCE.validate_json(text)
 
 
 def pack(value: Any) -> bytes:

@@ -5,12 +5,15 @@ nothing changes one once the registry has numbered its entities.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
 
 from bridge.core.keys import alarm_key
+from bridge.core.match import Facts, named
+from bridge.core.scope import scope_of
+from bridge.core.silence import Silence, SilenceEnd
 
 
 class Severity(IntEnum):
@@ -40,9 +43,11 @@ class Range(IntEnum):
 class Kind(StrEnum):
     TICK = "tick"
     CARRY_OVER = "carry over"
+    SILENCE = "silence"
     RAISE = "raise"
     NOTICE = "notice"
     ACK = "ack"
+    ASSIGN = "assign"
     RELEASE = "release"
     COMMENT = "comment"
     MASK = "mask"
@@ -52,11 +57,11 @@ class Kind(StrEnum):
     RECOVERY = "recovery"
 
 
-ACTIONS = (Kind.ACK, Kind.RELEASE, Kind.COMMENT, Kind.MASK, Kind.UNMASK, Kind.CLEAR)
+ACTIONS = (Kind.ACK, Kind.ASSIGN, Kind.RELEASE, Kind.COMMENT, Kind.MASK, Kind.UNMASK, Kind.CLEAR)
 
 # Within one second: raises, then actions, then clears. A tick goes first, so it never makes an alert look late.
 _RANK = {
-    **dict.fromkeys([Kind.TICK, Kind.CARRY_OVER], 0),
+    **dict.fromkeys([Kind.TICK, Kind.CARRY_OVER, Kind.SILENCE], 0),
     **dict.fromkeys([Kind.RAISE, Kind.NOTICE], 1),
     **dict.fromkeys(ACTIONS, 2),
     **dict.fromkeys([Kind.CLEAR, Kind.FINISH, Kind.RECOVERY], 3),
@@ -161,6 +166,20 @@ class Description:
     subject: str
     properties: list[tuple[str, str]]
     urls: list[tuple[str, str]]
+    tenant: str = ""
+    env: str = ""
+
+    @property
+    def scope(self) -> str:
+        return scope_of(self.tenant, self.env)
+
+    @property
+    def task_owner(self) -> str:
+        return task_owner_in(dict(self.properties))
+
+
+def task_owner_in(fields: Mapping[str, str]) -> str:
+    return fields.get("node_owner") or fields.get("baseline_owner", "")
 
 
 @dataclass
@@ -183,6 +202,22 @@ class MappedAlert:
     """After this much silence it opens a new tree, and does not join the one that is open."""
     monitors: dict[str, str] = field(default_factory=dict)
     """The `event_id` that each monitor, such as a baseline, gave it."""
+    team: str = ""
+    ignored: bool = False
+
+    def facts(self) -> Facts:
+        """Those that the alert carries, which the policy cannot change."""
+        about = self.about
+        element = about.address.element
+        return Facts(
+            element=(element.name,),
+            project=tuple(service.name for service in self.services if service.type == PROJECT),
+            service=tuple(service.name for service in self.services),
+            type=(element.type, about.message_type, about.reason),
+            task_owner=named(about.task_owner),
+            tenant=named(about.tenant),
+            env=named(about.env),
+        )
 
     def entities(self) -> Iterator[Entity]:
         yield self.about.address.element
@@ -216,6 +251,22 @@ class Action:
     """Its sender's id for it, so that it counts once if it is sent again."""
     alerts_seen: int | None = None
     """Set if the action had to be dated ahead, since an alert that comes later can then sort before it."""
+    to: str = ""
+    """Whom it is assigned to."""
+    ends_timed_mask: bool = False
+    """For an unmask that found no tree open, but a mask that had outlasted one."""
+
+
+class TimedMask(NamedTuple):
+    """It outlasts the tree that it was put on, which is `root`."""
+
+    since: int
+    until: int
+    root: str
+    element: str
+    parameter: str
+    user: str
+    text: str
 
 
 @dataclass
@@ -238,6 +289,7 @@ class CarryOver:
     masked_until: int | None
     monitors: dict[str, list[str]]
     recovered_until: int = 0
+    timed_mask: TimedMask | None = None
 
 
 @dataclass
@@ -250,6 +302,8 @@ class Observation:
     action: Action | None = None
     carry_over: CarryOver | None = None
     recovery: Recovery | None = None
+    silence: Silence | None = None
+    silence_end: SilenceEnd | None = None
 
     def entities(self) -> Iterator[Entity]:
         if self.alert:

@@ -17,6 +17,8 @@ from bridge.core.tables import Change, Row, Table, Values
 from bridge.core.tree import MAX_AGE, Record, Root, Tree
 
 MASKED = "Masked"
+OURS = "Bridge"
+"""The owner of the properties that are not from an alert's metadata."""
 # A tree that ended within retention began at most MAX_AGE before, and must still be whole.
 GRACE = MAX_AGE + DAY
 
@@ -60,6 +62,8 @@ def history_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]:
         yield _finish_row(alarm, finish, retention)
     for earlier in outcome.earlier_phases:
         yield _phase_row(alarm, earlier, retention)
+    for day, count in outcome.ignored.items():
+        yield tables.IGNORED.row(day=day, alarm=alarm, alerts=count, kept_until=expiry(day * DAY, retention))
 
 
 def _point_row(alarm: str, point: Point, retention: int) -> Row:
@@ -93,7 +97,13 @@ def standing_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]
             alarm=alarm,
             due=state.due(),
             standing=MASKED if summary.masked else summary.severity.label,
+            team=summary.team,
             summary=codec.encode_summary(summary),
+        )
+    elif mask := state.timed_mask:
+        text = codec.encode_timed_mask(mask)
+        yield tables.TIMED_MASKS.row(
+            shard=shard_of(alarm), alarm=alarm, until=mask.until, mask=text, kept_until=mask.until
         )
     parts = split_alarm_key(alarm)
     parameter: dict[str, Any] = {"d": parts.agent, "e": parts.element, "p": parts.parameter, "i": parts.index}
@@ -162,14 +172,20 @@ def _onset_row(alarm: str, onset: TraitOnset, retention: int) -> Row:
         alarm=alarm,
         subject=onset.about.subject,
         run=codec.encode_run(run_of(onset.about)),
+        scope=onset.about.scope,
         kept_until=expiry(onset.time, retention),
     )
 
 
 def _finish_row(alarm: str, finish: RunFinish, retention: int) -> Row:
-    run = codec.encode_run(run_of(finish.about))
-    expires = expiry(finish.time, retention)
-    return tables.FINISHES.row(day=finish.time // DAY, time=finish.time, alarm=alarm, run=run, kept_until=expires)
+    return tables.FINISHES.row(
+        day=finish.time // DAY,
+        time=finish.time,
+        alarm=alarm,
+        run=codec.encode_run(run_of(finish.about)),
+        scope=finish.about.scope,
+        kept_until=expiry(finish.time, retention),
+    )
 
 
 def _phase_row(alarm: str, earlier: EarlierPhase, retention: int) -> Row:
@@ -197,6 +213,13 @@ def _root_key(alarm: str, root: Root) -> str:
     return record_key(split_alarm_key(alarm).agent, root.id)
 
 
+def _properties(record: Record) -> list[tuple[str, str, int, str, int]]:
+    about = record.about
+    properties = [(name, value, _ALARM_PROPERTY, "", _READ_ONLY) for name, value in about.properties]
+    labels = {"team": record.team, "tenant": about.tenant, "env": about.env}
+    return properties + [(name, value, _ALARM_PROPERTY, OURS, _READ_ONLY) for name, value in labels.items() if value]
+
+
 def _columns(record: Record) -> Values:
     """The record in the order of `tables.RECORD`."""
     about = record.about
@@ -208,7 +231,7 @@ def _columns(record: Record) -> Values:
     columns = {
         "a": record_key(element.agent, number),
         "ai": number,
-        "ap": [(name, value, _ALARM_PROPERTY, "", _READ_ONLY) for name, value in about.properties],
+        "ap": _properties(record),
         "at": record.time,
         "c": [(link.address.key, link.role.value) for link in record.links],
         "ca": about.runbook,

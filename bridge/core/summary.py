@@ -1,11 +1,13 @@
 """A tree in one row: enough to list, filter, correlate and act on it without reading its chain."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from bridge.core.keys import record_key
+from bridge.core.match import Facts, named
 from bridge.core.model import PROJECT, Position, Role, Severity, rca_level
 from bridge.core.runs import Run, run_of
+from bridge.core.scope import scope_of
 from bridge.core.text import shorten
 from bridge.core.tree import Ending, Phase, RecordType, Tree
 
@@ -80,6 +82,39 @@ class Summary:
     run: Run | None = None
     hint: Hint | None = None
     """Worked out when read, and never stored."""
+    team: str = ""
+    task_owner: str = ""
+    tenant: str = ""
+    env: str = ""
+    silenced_by: list[str] = field(default_factory=list)
+    facts_since: int = 0
+
+    @property
+    def scope(self) -> str:
+        return scope_of(self.tenant, self.env)
+
+    @property
+    def labels(self) -> str:
+        """What tells it from another tenant's alarm of the same name."""
+        return f"{self.tenant} {self.env}".strip()
+
+    def facts(self) -> Facts:
+        return Facts(
+            element=(self.element,),
+            project=tuple(service.name for service in self.services if service.is_project),
+            service=tuple(service.name for service in self.services),
+            type=(self.element_type, self.message_type, self.reason),
+            task_owner=named(self.task_owner),
+            tenant=named(self.tenant),
+            env=named(self.env),
+            team=named(self.team),
+            severity=(self.severity.name,),
+            owner=named(self.owner),
+        )
+
+    def facts_for_silences(self) -> Facts:
+        """The same as `Tree.facts`."""
+        return self.facts()._replace(project=named(self.project), owner=())
 
     @property
     def severity(self) -> Severity:
@@ -126,6 +161,7 @@ class Summary:
             change=self.change if self.changed <= time else None,
             comment=self.comment if self.last_action <= time else "",
             masked_until=self.masked_until if len(phases) == len(self.phases) else None,
+            silenced_by=self.silenced_by if len(phases) == len(self.phases) else [],
             services=[service for service in self.services if service.since <= time],
             links=[link for link in self.links if link.since <= time],
             traits={trait: onsets for trait, onsets in self.traits.items() if onsets[0] <= time},
@@ -152,11 +188,14 @@ class Summary:
         if self.masked_until is None or self.masked_until > now:
             return self
         unmasked = self.phases[-1]._replace(time=self.masked_until, masked=False)
-        return replace(self, phases=[*self.phases, unmasked], masked_until=None)
+        return replace(self, phases=[*self.phases, unmasked], masked_until=None, silenced_by=[])
 
 
 def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
+    """`masked_until` is the end of a mask by hand."""
     assert tree.newest
+    if tree.silenced_until and (masked_until or not tree.masked):
+        masked_until = max(tree.silenced_until, masked_until or 0)
     about = tree.latest
     element = about.address.element
     services = [
@@ -189,10 +228,16 @@ def summarise(tree: Tree, masked_until: int | None = None) -> Summary:
         last_action=tree.last_action,
         count=sum(reason.count for reason in tree.reasons.values()),
         alerts=tree.alerts,
-        masked_until=masked_until,
+        masked_until=None if tree.ended else masked_until,
         ends=tree.ended or tree.timed_end().time,
         ending=tree.ending,
         acknowledged=tree.acknowledged,
         earlier_phases=tree.earlier_phases,
         run=run_of(about),
+        team=tree.team,
+        task_owner=about.task_owner,
+        tenant=about.tenant,
+        env=about.env,
+        silenced_by=tree.silenced_by,
+        facts_since=tree.facts_since,
     )

@@ -133,16 +133,20 @@ DATA_POINTS = _table("datapoints", "d e; p w i", "d int, e int, p int, w int, i 
 
 # Ours, and like DataMiner's a function of the journal.
 OPEN_TREES = _table(
-    "open_trees", "shard; root", "shard int, root text, alarm text, due timestamp, standing text, summary text"
+    "open_trees",
+    "shard; root",
+    "shard int, root text, alarm text, due timestamp, standing text, team text, summary text",
 )
 CLOSED_TREES = _table("closed_trees", "day shard; root", "day int, shard int, root text, alarm text, summary text")
 ONSETS = _table(
     "onsets",
     "day; time root trait",
-    "day int, time timestamp, root text, trait text, alarm text, subject text, run text",
+    "day int, time timestamp, root text, trait text, alarm text, subject text, run text, scope text",
 )
-FINISHES = _table("finishes", "day; time alarm", "day int, time timestamp, alarm text, run text")
+FINISHES = _table("finishes", "day; time alarm", "day int, time timestamp, alarm text, run text, scope text")
 PHASES = _table("phases", "root; number", "root text, number int, time timestamp, alarm text, phase text")
+IGNORED = _table("ignored", "day; alarm", "day int, alarm text, alerts int")
+TIMED_MASKS = _table("timed_masks", "shard; alarm", "shard int, alarm text, until timestamp, mask text")
 
 # The recorded facts. docs/architecture.md works through the journal's columns.
 JOURNAL = _table(
@@ -155,6 +159,7 @@ HEADS = _table(
     "heads", "shard; alarm", "shard int, alarm text, revision int, stamp bigint, expires timestamp, state text"
 )
 REGISTRY = _table("registry", "shard; id", "shard int, id int, key text")
+SILENCES = _table("silences", "log; number", "log text, number int, stored timestamp, fact text")
 
 # What depends on what. These are facts too, and are exported, but no alarm's rows follow from them.
 LINEAGE = _table("lineage", "id; part", "id text, part int, data blob")
@@ -168,7 +173,9 @@ SOURCE_READERS = _table(
 
 # Shared by many alarms; the row with the latest event time wins.
 NAMES = _table(
-    "names", "shard; folded id", "shard int, folded text, id int, name text, type text, service boolean, seen timestamp"
+    "names",
+    "shard; folded id",
+    "shard int, folded text, id int, name text, type text, service boolean, scope text, seen timestamp",
 )
 
 # Outside the promise.
@@ -181,7 +188,7 @@ API_CALLS = _table("api_calls", "day; number", "day text, number int, time times
 LEASES = _table("leases", "job; term", "job text, term bigint, holder text, until timestamp")
 
 DATAMINER = [ALARM, ACTIVE_ALARMS, TIMETRACE, INFO, INFOTRACE, ELEMENT_DATA, DATA, DATA_POINTS]
-SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, FINISHES, PHASES]
+SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, FINISHES, PHASES, IGNORED, TIMED_MASKS]
 FOLDED = DATAMINER + SUMMARIES
 # Exported as they are, in this order. An import comes after its parts, so that a restore never names missing ones.
 EXPORTED = [LINEAGE, LINEAGE_IMPORTS, DOWNSTREAM, SOURCE_READERS]

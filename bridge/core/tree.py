@@ -5,7 +5,9 @@ from enum import IntEnum, StrEnum
 from typing import Any, NamedTuple
 
 from bridge.core.durations import DAY
-from bridge.core.model import BEGINNING, Description, Entity, Link, Position, Reading, Severity
+from bridge.core.match import Facts, named
+from bridge.core.model import BEGINNING, Description, Entity, Link, Position, Reading, Severity, TimedMask
+from bridge.core.silence import Silence
 
 MAX_AGE = 30 * DAY
 SYSTEM = "System"
@@ -87,6 +89,7 @@ class Record:
     about: Description
     services: list[Entity]
     links: list[Link]
+    team: str = ""
 
 
 @dataclass
@@ -100,6 +103,7 @@ class Reason:
     quiet_after: int | None
     expire_after: int
     project: str | None = None
+    team: str = ""
 
 
 class Phase(NamedTuple):
@@ -130,6 +134,11 @@ class TimedEnd(NamedTuple):
     ending: Ending
 
 
+class IgnoredOnDay(NamedTuple):
+    day: int
+    alerts: int
+
+
 class EndedTree(NamedTuple):
     """Enough of a tree that has ended to add a record to it."""
 
@@ -158,6 +167,7 @@ class Tree:
     owner: str | None = None
     user_status: UserStatus = UserStatus.NOT_ASSIGNED
     masked: bool = False
+    """By hand. `is_hidden` takes silences in too."""
     comment: str = ""
     last_action: int = 0
     newest: Record | None = None
@@ -171,6 +181,11 @@ class Tree:
     """When each was last seen, by its id."""
     last_news: Position = BEGINNING
     """The last raise that was not just another recipient's copy."""
+    silenced_by: list[str] = field(default_factory=list)
+    silenced_until: int | None = None
+    silences_change: int | None = None
+    """When a silence that matches it next starts or ends."""
+    facts_since: int = 0
 
     def copy(self) -> "Tree":
         """Shares no list, set or dict with this tree, whichever fields it has."""
@@ -184,6 +199,33 @@ class Tree:
     @property
     def leading(self) -> Reason:
         return self.reasons[self.leading_code]
+
+    @property
+    def is_hidden(self) -> bool:
+        return self.masked or bool(self.silenced_by)
+
+    @property
+    def team(self) -> str:
+        """The worst reason's, if it has one."""
+        return self.leading.team or next((reason.team for reason in self.reasons.values() if reason.team), "")
+
+    def facts(self) -> Facts:
+        """What a silence is matched against. A baseline's project is the one that holds it up now."""
+        about = self.latest
+        element = about.address.element
+        code = self.leading_code
+        leading = self.reasons[code]
+        return Facts(
+            element=(element.name,),
+            project=named(leading.project),
+            service=tuple(service.name for service in self.services.values()),
+            type=(element.type, about.message_type, code),
+            task_owner=named(about.task_owner),
+            tenant=named(about.tenant),
+            env=named(about.env),
+            team=named(self.team),
+            severity=(leading.severity.name,),
+        )
 
     def timed_end(self) -> TimedEnd:
         """When and how the tree ends if nothing more is heard."""
@@ -226,6 +268,10 @@ class State:
     requests: list[str] = field(default_factory=list)
     """Those of the latest actions."""
     recovered_until: int = 0
+    silences: dict[str, Silence] = field(default_factory=dict)
+    silences_ended: dict[str, int] = field(default_factory=dict)
+    timed_mask: TimedMask | None = None
+    ignored: IgnoredOnDay | None = None
 
     def copy(self) -> "State":
         return State(**_copied(vars(self)))
@@ -235,4 +281,4 @@ class State:
         if self.tree is None:
             return None
         end = self.tree.timed_end().time
-        return min(end, self.masked_until or end)
+        return min(end, self.masked_until or end, self.tree.silences_change or end)

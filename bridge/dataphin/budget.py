@@ -16,19 +16,24 @@ def _today(db: Database) -> datetime:
     return datetime.fromtimestamp(db.now(), db.zone)
 
 
-async def calls_made(db: Database) -> int:
-    rows = await db.store.read(API_CALLS, (f"{_today(db):%Y-%m-%d}",), descending=True, limit=1, columns=["number"])
+def _day(db: Database, tenant: str) -> str:
+    return f"{_today(db):%Y-%m-%d} {tenant}"
+
+
+async def calls_made(db: Database, tenant: str) -> int:
+    rows = await db.store.read(API_CALLS, (_day(db, tenant),), descending=True, limit=1, columns=["number"])
     return int(rows[0]["number"]) if rows else 0
 
 
 class Budget:
-    def __init__(self, db: Database, calls_a_day: int) -> None:
+    def __init__(self, db: Database, calls_a_day: int, tenant: str) -> None:
+        self._tenant = tenant
         self._db = db
         self.calls_a_day = calls_a_day
 
     async def take(self) -> bool:
-        while (made := await calls_made(self._db)) < self.calls_a_day:
-            day = f"{_today(self._db):%Y-%m-%d}"
+        while (made := await calls_made(self._db, self._tenant)) < self.calls_a_day:
+            day = _day(self._db, self._tenant)
             row = API_CALLS.row(day=day, number=made + 1, time=self._db.now(), kept_until=self._db.now() + 2 * DAY)
             if await self._db.store.insert_new([row]):
                 return True
@@ -39,7 +44,7 @@ class Budget:
         now = _today(self._db)
         elapsed = (now.hour * HOUR + now.minute * MINUTE) / DAY
         earned = math.ceil(self.calls_a_day * (_SHARE_AT_MIDNIGHT + (1 - _SHARE_AT_MIDNIGHT) * elapsed))
-        unspent = earned - await calls_made(self._db)
+        unspent = earned - await calls_made(self._db, self._tenant)
         # A pass of one call at a time would never get past the first page of a list.
         smallest = min(_SMALLEST_PASS, math.ceil(self.calls_a_day / 20))
         return max(smallest, unspent // 2) if unspent >= smallest else 0

@@ -30,6 +30,8 @@ class DataphinAccess:
     secret: str = field(repr=False)
     tls: ssl.SSLContext | None = None
     calls_a_day: int = 1_000
+    label: str = ""
+    """The `tenant` that this Dataphin's alerts are labelled with. `tenant` above is Dataphin's own id."""
 
 
 class CallFailed(Exception):

@@ -11,13 +11,16 @@ from bridge.core.correlation.links import RULE_TO_FAILURE, by_table
 from bridge.core.durations import DAY, MAX_SKEW
 from bridge.core.model import TASK, Trait
 from bridge.core.runs import Run
+from bridge.core.scope import scope_of
 from bridge.core.summary import Summary
 from bridge.dependencies.learned import instances_known, read_readers
 from bridge.query.correlation import read_onsets
-from bridge.query.summaries import open_trees
 from bridge.store.database import Database
+from bridge.store.summaries import open_trees
 
 _TONIGHT = DAY
+# The API is asked about production only.
+_PRODUCTION = ("", "prod", "production")
 
 
 @dataclass
@@ -57,23 +60,28 @@ class Plan:
     questions: list[Planned]
     alarms: dict[str, list[Summary]]
     rules: list[tuple[Summary, set[str]]]
+    left_out: int
+    """Open alarms with other labels."""
 
 
 def _can_ask_about(run: Run | None) -> TypeGuard[Run]:
     return bool(run and run.instance and run.project_id.isdecimal())
 
 
-async def make_plan(db: Database) -> Plan:
-    trees = sorted(await open_trees(db), key=lambda tree: (tree.masked, tree.severity, -tree.opened))
+async def make_plan(db: Database, label: str) -> Plan:
+    """For the alarms of that tenant alone: another's run of the same id is another run."""
+    scopes = {scope_of(label, env) for env in _PRODUCTION}
+    every = await open_trees(db)
+    trees = [tree for tree in every if tree.scope in scopes]
+    trees.sort(key=lambda tree: (tree.masked, tree.severity, -tree.opened))
     by_root = {tree.root: tree for tree in trees}
     oldest_rule = min((tree.opened for tree in trees if Trait.STRONG_RULE in tree.traits), default=db.now())
-    onsets = await read_onsets(
-        db.store, [(min(db.now() - _TONIGHT, oldest_rule - RULE_TO_FAILURE), db.now() + MAX_SKEW)]
-    )
+    span = (min(db.now() - _TONIGHT, oldest_rule - RULE_TO_FAILURE), db.now() + MAX_SKEW)
+    onsets = await read_onsets(db.store, [span], scopes)
     failed_of_rule = _runs_failed_of_rules(by_root, onsets)
     ended = [each for each in reversed(onsets) if each.trait in CAUSE_TRAITS and each.time > db.now() - _TONIGHT]
     causes = [blocker.run for blocker in blockers_among(trees)] + [onset.run for onset in ended if onset.run]
-    planner = _Planner(known=await instances_known(db.store, causes))
+    planner = _Planner(known=await instances_known(db.store, label, causes))
     for tree in trees:
         if Trait.DATA_SOURCE in tree.traits and tree.subject.isdecimal():
             readers = await read_readers(db.store, tree)
@@ -92,7 +100,7 @@ async def make_plan(db: Database) -> Plan:
         if _can_ask_about(onset.run):
             planner.ask_downstream(onset.run, onset.time)
     rules = [(by_root[root], {run.instance for run in runs}) for root, runs in failed_of_rule.items()]
-    return Plan(list(planner.questions.values()), planner.alarms, rules)
+    return Plan(list(planner.questions.values()), planner.alarms, rules, left_out=len(every) - len(trees))
 
 
 def _runs_failed_of_rules(by_root: Mapping[str, Summary], onsets: list[Onset]) -> dict[str, set[Run]]:

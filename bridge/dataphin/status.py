@@ -9,13 +9,13 @@ from bridge.dataphin.budget import calls_made
 from bridge.store.database import Database
 from bridge.store.notes import NoteKind, note, read_notes
 
-_NOTE = "status"
-
 
 @dataclass
 class SyncStatus:
     """`undelivered` counts what Dataphin failed to send to a custom channel in the last day, if it would say."""
 
+    label: str
+    tenant: str
     calls_a_day: int
     calls_left: int = 0
     last_success: int | None = None
@@ -24,14 +24,22 @@ class SyncStatus:
     undelivered_asked: int | None = None
 
 
-async def read_sync_status(db: Database) -> SyncStatus | None:
-    """None if no sync has run in the last week."""
-    notes = await read_notes(db.store, NoteKind.SYNC)
-    if _NOTE not in notes:
-        return None
-    status = SyncStatus(**orjson.loads(notes[_NOTE]))
-    return replace(status, calls_left=max(0, status.calls_a_day - await calls_made(db)))
+async def read_sync_statuses(db: Database) -> list[SyncStatus]:
+    """For each tenant that has been synced in the last week."""
+    statuses = [SyncStatus(**orjson.loads(text)) for text in (await read_notes(db.store, NoteKind.SYNC)).values()]
+    for status in statuses:
+        status.calls_left = max(0, status.calls_a_day - await calls_made(db, status.tenant))
+    return statuses
+
+
+async def status_of_sync(db: Database, label: str, tenant: str, calls_a_day: int) -> SyncStatus:
+    for status in await read_sync_statuses(db):
+        if status.label.casefold() == label.casefold():
+            return replace(status, tenant=tenant, calls_a_day=calls_a_day)
+    return SyncStatus(label, tenant, calls_a_day)
 
 
 async def save_sync_status(db: Database, status: SyncStatus) -> None:
-    await db.store.write([note(NoteKind.SYNC, _NOTE, orjson.dumps(status).decode(), db.clock(), keep=7 * DAY)])
+    await db.store.write(
+        [note(NoteKind.SYNC, f"of {status.label.casefold()}", orjson.dumps(status).decode(), db.clock(), keep=7 * DAY)]
+    )

@@ -12,7 +12,7 @@ from bridge.dataphin.budget import Budget
 from bridge.dataphin.client import CallFailed, Client, DataphinAccess, Refused
 from bridge.dataphin.plan import DownstreamQuestion, Plan, Planned, ReadersQuestion, RunsQuestion, make_plan
 from bridge.dataphin.recoveries import recoveries_of
-from bridge.dataphin.status import SyncStatus, read_sync_status, save_sync_status
+from bridge.dataphin.status import SyncStatus, save_sync_status, status_of_sync
 from bridge.dependencies.learned import save_downstream, save_readers
 from bridge.engine.engine import Engine
 from bridge.runtime.jobs import Job
@@ -30,6 +30,7 @@ class PassResult:
     answered: int = 0
     cleared: int = 0
     learned: int = 0
+    left_out: int = 0
     ran_out: bool = False
     errors: dict[str, int] = field(default_factory=dict)
 
@@ -39,13 +40,13 @@ class Sync:
         self._engine = engine
         self._db = engine.db
         self._access = access
-        self._budget = Budget(engine.db, access.calls_a_day)
+        self._budget = Budget(engine.db, access.calls_a_day, access.tenant)
         self._asked: dict[tuple[str, ...], int] = {}
         self._rests_until = 0.0
         self._back_off = 0.0
 
     def job(self) -> Job:
-        return Job("sync", self._paced_pass, SYNC_EVERY, single=True)
+        return Job(f"sync {self._access.label.casefold()}".strip(), self._paced_pass, SYNC_EVERY, single=True)
 
     async def once(self) -> PassResult:
         """Asks everything, with all the calls that the day has left."""
@@ -57,10 +58,9 @@ class Sync:
             await self._pass(allowed)
 
     async def _pass(self, allowed: float) -> PassResult:
-        result = PassResult()
-        plan = await make_plan(self._db)
-        status = await read_sync_status(self._db) or SyncStatus(self._access.calls_a_day)
-        status.calls_a_day = self._access.calls_a_day
+        plan = await make_plan(self._db, self._access.label)
+        result = PassResult(left_out=plan.left_out)
+        status = await status_of_sync(self._db, self._access.label, self._access.tenant, self._access.calls_a_day)
         states: dict[str, RunState] = {}
         async with aiohttp.ClientSession() as session:
             api = Api(self._db, Client(self._access, session), self._budget, allowed)
@@ -89,7 +89,7 @@ class Sync:
                     case RunsQuestion() as question:
                         await _ask_states(api, question, states)
                     case DownstreamQuestion(run):
-                        await save_downstream(self._db, run, await api.runs_below(run))
+                        await save_downstream(self._db, self._access.label, run, await api.runs_below(run))
                         result.learned += 1
                     case ReadersQuestion(source):
                         await save_readers(self._db, source, await api.readers_of(source.subject))

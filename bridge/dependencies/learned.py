@@ -13,27 +13,37 @@ from bridge.store.base import Store
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 
-_NO_DATE = "none"
+
+def _partition(tenant: str, run: Run) -> str:
+    return f"{run.date or 'none'} {tenant.casefold()}".strip()
 
 
-async def save_downstream(db: Database, run: Run, below: Iterable[str]) -> None:
+def _source_key(source: Summary) -> str:
+    return f"{source.scope} {source.subject.casefold()}".strip()
+
+
+async def save_downstream(db: Database, tenant: str, run: Run, below: Iterable[str]) -> None:
     kept = expiry(db.now(), db.fixed.retention)
     row = DOWNSTREAM.row(
-        date=run.date or _NO_DATE, instance=run.instance, below=codec.pack(sorted(below)), expires=kept, kept_until=kept
+        date=_partition(tenant, run),
+        instance=run.instance,
+        below=codec.pack(sorted(below)),
+        expires=kept,
+        kept_until=kept,
     )
     await db.store.write([Change(row, time.time_ns() // 1000)])
 
 
-async def read_downstream(store: Store, runs: Iterable[Run]) -> dict[str, list[str]]:
+async def read_downstream(store: Store, tenant: str, runs: Iterable[Run]) -> dict[str, list[str]]:
     """By instance id, for those of the runs that it is known of."""
     runs = list(runs)
     wanted = {run.instance for run in runs}
-    dates = await together(store.read(DOWNSTREAM, (date,)) for date in {run.date or _NO_DATE for run in runs})
+    dates = await together(store.read(DOWNSTREAM, (date,)) for date in {_partition(tenant, run) for run in runs})
     return {row["instance"]: codec.unpack(row["below"]) for rows in dates for row in rows if row["instance"] in wanted}
 
 
-async def instances_known(store: Store, runs: Iterable[Run]) -> set[str]:
-    dates = {run.date or _NO_DATE for run in runs}
+async def instances_known(store: Store, tenant: str, runs: Iterable[Run]) -> set[str]:
+    dates = {_partition(tenant, run) for run in runs}
     found = await together(store.read(DOWNSTREAM, (date,), columns=["instance"]) for date in dates)
     return {row["instance"] for rows in found for row in rows}
 
@@ -43,7 +53,7 @@ async def save_readers(db: Database, source: Summary, names: Iterable[str]) -> N
     kept = expiry(db.now(), db.fixed.retention)
     tasks = codec.pack(sorted({name.casefold() for name in names}))
     row = SOURCE_READERS.row(
-        source=source.subject.casefold(), opened=source.opened, tasks=tasks, expires=kept, kept_until=kept
+        source=_source_key(source), opened=source.opened, tasks=tasks, expires=kept, kept_until=kept
     )
     await db.store.write([Change(row, time.time_ns() // 1000)])
 
@@ -56,6 +66,6 @@ class Readers(NamedTuple):
 async def read_readers(store: Store, source: Summary) -> Readers | None:
     """As they were last learned while that alarm was open, or before."""
     stop = (source.ended + 1,) if source.ended else ()
-    for row in await store.read(SOURCE_READERS, (source.subject.casefold(),), stop=stop, descending=True, limit=1):
+    for row in await store.read(SOURCE_READERS, (_source_key(source),), stop=stop, descending=True, limit=1):
         return Readers(row["opened"], codec.unpack(row["tasks"]))
     return None

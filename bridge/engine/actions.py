@@ -32,18 +32,19 @@ async def apply_actions(
             verdicts[key] = Verdict(None, state.tree)
             return None
         time = _time_of_action(state, engine.db.now())
-        tree = fold(state, [tick(time)]).state.tree
+        then = fold(state, [tick(time)]).state
+        tree = then.tree
         action = replace(actions[key], sequence=state.actions + 1)
-        verdicts[key] = Verdict(objection_to(kind, action, tree), tree)
+        action.ends_timed_mask = kind is Kind.UNMASK and tree is None
+        verdicts[key] = Verdict(objection_to(kind, action, then), tree)
         if dry_run:
             return None
-        if tree is None:
-            # It is past its end, and no sweep has come. Without the tick it would stay listed, with no way to clear it.
-            return tick(time) if state.tree else None
         if verdicts[key].objection:
-            return None
-        action.alerts_seen = tree.alerts if time > engine.db.now() else None
-        action.shown = Shown(tree.latest, tree.leading.reading, list(tree.services.values()))
+            # If it is past its end and no sweep has come, it would stay listed, with no way to clear it.
+            return tick(time) if state.tree and not tree else None
+        if tree:
+            action.alerts_seen = tree.alerts if time > engine.db.now() else None
+            action.shown = Shown(tree.latest, tree.leading.reading, list(tree.services.values()))
         return Observation(kind, time, arrived=time, id=_identity(kind, action), action=action)
 
     await engine.writer.apply_chosen(actions, choose)

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from zlib import crc32
 
+import orjson
+
 from bridge.core.durations import DAY
 from bridge.core.ids import shard_of
-from bridge.core.model import PROJECT, Entity, Kind, Observation, Trait
+from bridge.core.model import PROJECT, Entity, Kind, Observation, Trait, task_owner_in
 from bridge.core.rows import GRACE, expiry
 from bridge.core.tables import NAMES, Change
 from bridge.store.freshness import NEWEST_ALERT
@@ -22,6 +24,7 @@ class _Name(NamedTuple):
     time: int
     entity: Entity
     is_service: bool
+    scope: str
 
 
 def last_seen_rows(observations: Iterable[Observation], retention: int) -> list[Change]:
@@ -30,13 +33,15 @@ def last_seen_rows(observations: Iterable[Observation], retention: int) -> list[
     for observation in observations:
         for key in _notes(observation):
             notes[key] = max(observation.time, notes.get(key, 0))
-        if (alert := observation.alert) is None:
+        if (alert := observation.alert) is None or alert.ignored:
             continue
         element = alert.about.address.element
         for entity in (element, *alert.services):
             known = names.get((entity.id, entity.name))
             if known is None or observation.time > known.time:
-                names[entity.id, entity.name] = _Name(observation.time, entity, is_service=entity is not element)
+                names[entity.id, entity.name] = _Name(
+                    observation.time, entity, is_service=entity is not element, scope=alert.about.scope
+                )
     changes = [_name_row(name, retention) for name in names.values()]
     for (kind, name), time in notes.items():
         keep = {NoteKind.STORE: None, NoteKind.SEEN: retention + GRACE}.get(kind, _NOTES_KEPT)
@@ -54,6 +59,7 @@ def _name_row(name: _Name, retention: int) -> Change:
         name=entity.name,
         type=entity.type,
         service=name.is_service,
+        scope=name.scope,
         seen=name.time,
         kept_until=expiry(name.time, retention),
     )
@@ -63,13 +69,21 @@ def _name_row(name: _Name, retention: int) -> Change:
 
 def _notes(observation: Observation) -> Iterator[tuple[NoteKind, str]]:
     kind = observation.kind
-    if observation.action and kind is Kind.ACK:
-        yield NoteKind.SEEN, seen_name("owner", observation.action.user)
+    if observation.action and kind in (Kind.ACK, Kind.ASSIGN):
+        yield NoteKind.SEEN, seen_name("owner", observation.action.to or observation.action.user)
     if (alert := observation.alert) is None:
         return
-    for name in (alert.about.address.element.type, alert.about.message_type, alert.about.reason):
-        yield NoteKind.SEEN, seen_name("type", name)
     yield NoteKind.STORE, NEWEST_ALERT
+    if alert.ignored:
+        return
+    about = alert.about
+    fields = dict(about.properties)
+    for name in (about.address.element.type, about.message_type, about.reason):
+        yield NoteKind.SEEN, seen_name("type", name)
+    labels = {"team": alert.team, "task_owner": task_owner_in(fields), "tenant": about.tenant, "env": about.env}
+    yield from ((NoteKind.SEEN, seen_name(field, name)) for field, name in labels.items() if name)
+    if "project_id" in fields and "project_name" in fields:
+        yield NoteKind.PROJECT_ID, orjson.dumps([about.scope, fields["project_name"], fields["project_id"]]).decode()
     if not alert.known:
         yield NoteKind.UNKNOWN_REASON, f"{alert.about.message_type} {alert.about.reason}".strip()
     for project in (service.name for service in alert.services if service.type == PROJECT):

@@ -10,6 +10,7 @@ from bridge.core import codec
 from bridge.core.durations import DAY
 from bridge.core.fold.fold import fold
 from bridge.core.fold.outcome import Outcome
+from bridge.core.known_silences import KnownSilences
 from bridge.core.model import Observation, in_order
 from bridge.core.rows import difference, expiry, replaced_root_rows, rows_of
 from bridge.core.tables import SUMMARIES, Change
@@ -43,12 +44,19 @@ class _Refold(NamedTuple):
     """Then the stored rows may not be those of `before`."""
 
 
-async def append(db: Database, alarm: Alarm, observations: list[Observation]) -> Step | None:
-    """Journals as many of `observations` as fit in one revision. None if another writer has taken its number."""
+async def append(db: Database, alarm: Alarm, observations: list[Observation], silences: KnownSilences) -> Step | None:
+    """Journals as many of `observations` as fit in one revision, with the silences that they call for.
+
+    None if another writer has taken the revision's number.
+    """
     head = alarm.head
     encoded = list(_fitting(observations))
     taken = observations[: len(encoded)]
     refold = await _refold(db, alarm, taken)
+    if copies := await alarm.arrivals.unseen(db.store, silences.copies_for(refold.base, refold.after)):
+        taken = in_order([*copies, *taken])
+        encoded = [codec.encode_observation(each) for each in taken]
+        refold = await _refold(db, alarm, taken)
     late = refold.base is not alarm.state
     revision = Revision(
         alarm=head.alarm,

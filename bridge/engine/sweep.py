@@ -7,6 +7,7 @@ from bridge.core.model import Observation, tick
 from bridge.core.tables import CLOSED_TREES, OPEN_TREES
 from bridge.core.tree import State
 from bridge.engine.engine import Engine
+from bridge.engine.silences import attach_silences
 from bridge.engine.writer import Repair
 from bridge.journal.heads import read_head
 from bridge.journal.replay import replay
@@ -50,6 +51,8 @@ async def _end_what_is_due(engine: Engine, until: int) -> Freshness:
         await record_rewind(store, fresh, until)
         fresh = await read_freshness(store)
 
+    await attach_silences(engine)
+
     def tick_if_due(key: str, state: State) -> Observation | None:
         due = state.due()
         return tick(due) if due is not None and due <= until else None
@@ -57,11 +60,16 @@ async def _end_what_is_due(engine: Engine, until: int) -> Freshness:
     keys = await _due(store, until)
     if keys:
         await record_ticking(store, fresh, until)
-    # A mask that runs out can uncover an end that is due too.
+    # A mask that starts or runs out can be followed by more that is due.
     while keys:
         states = await engine.writer.apply_chosen(keys, tick_if_due)
-        keys = {key for key, state in states.items() if state.masked_until and tick_if_due(key, state)}
+        keys = {key for key, state in states.items() if _has_mask_due(state, until)}
     return fresh
+
+
+def _has_mask_due(state: State, until: int) -> bool:
+    due = state.due()
+    return bool(state.masked_until or state.silences) and due is not None and due <= until
 
 
 async def _due(store: Store, until: int) -> set[str]:

@@ -19,12 +19,13 @@ from bridge.journal.arrivals import Arrivals
 from bridge.journal.heads import Head, read_heads
 from bridge.journal.replay import Gap, state_at
 from bridge.journal.revisions import pick_revisions
+from bridge.silences.log import SilenceLog
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 from bridge.store.notes import shard_markers
 
 # Tombstones last a day. A writer that has stalled for much less than that reloads instead of writing what it held.
-_STALL_LIMIT = HOUR
+STALL_LIMIT = HOUR
 _ALARMS_AT_ONCE = 1_000
 _ALERT_BYTES_AT_ONCE = 2_500_000
 
@@ -66,12 +67,14 @@ class Writer:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._cache = AlarmCache(_STALL_LIMIT)
+        self._cache = AlarmCache(STALL_LIMIT)
         self._turn = asyncio.Lock()
+        self.silences = SilenceLog(db)
 
     def forget(self) -> None:
         """For when the store has been replaced by another."""
-        self._cache = AlarmCache(_STALL_LIMIT)
+        self._cache = AlarmCache(STALL_LIMIT)
+        self.silences = SilenceLog(self._db)
 
     async def apply(self, observations: Mapping[str, Iterable[Observation]]) -> int:
         """Returns how many messages were new."""
@@ -122,7 +125,9 @@ class Writer:
     async def _round(self) -> AsyncIterator[float]:
         """Gives the time after which the round may send nothing."""
         async with self._turn, self._db.store.transaction():
-            yield time.time() + _STALL_LIMIT
+            deadline = time.time() + STALL_LIMIT
+            await self.silences.refresh()
+            yield deadline
 
     async def _apply_round(self, waiting: Mapping[str, list[Observation]]) -> list[_Attempt]:
         async with self._round() as deadline:
@@ -138,11 +143,12 @@ class Writer:
         if not fresh:
             return _Attempt(alarm)
         # 2. Append what is new. If another writer has taken the revision, finish theirs first and come back.
-        step = await append(self._db, alarm, fresh)
+        step = await append(self._db, alarm, fresh, self.silences.known)
         if step is None:
             return _Attempt(alarm, await unfinished_step(self._db, alarm), is_done=False, left=fresh)
         taken = step.revision.observations
-        left = fresh[len(taken) :]
+        journalled = {each.position for each in taken}
+        left = [each for each in fresh if each.position not in journalled]
         return _Attempt(alarm, step, is_done=not left, left=left, new_messages=_new_messages(alarm, taken))
 
     async def _write(self, steps: list[Step], deadline: float) -> None:
@@ -170,7 +176,7 @@ class Writer:
     async def _attempt_choice(self, alarm: Alarm, choose: Choose) -> _Attempt:
         head = alarm.head
         if chosen := choose(head.alarm, alarm.state):
-            if step := await append(self._db, alarm, [chosen]):
+            if step := await append(self._db, alarm, [chosen], self.silences.known):
                 return _Attempt(alarm, step)
         # No insert tests a choice to add nothing, so look whether the alarm has moved on.
         elif not await pick_revisions(self._db.store, head.alarm, [head.revision + 1]):

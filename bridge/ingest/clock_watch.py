@@ -22,7 +22,7 @@ class ClockWatch:
 
     def __init__(self, db: Database, command: str) -> None:
         self._db = db
-        self._writer = f"{command} on {socket.gethostname()} ({os.getpid()})"
+        self.writer = f"{command} on {socket.gethostname()} ({os.getpid()})"
         self._start_counting()
 
     def _start_counting(self) -> None:
@@ -41,7 +41,7 @@ class ClockWatch:
         """Each hour has a note of its own that lasts a day, so that good months cannot hide a new fault."""
         now = self._db.clock()
         counts = orjson.dumps({"skewed": self._skewed, "gaps": self._gaps}).decode()
-        change = note(NoteKind.WRITER, f"{self._writer} from {self._since}", counts, now, keep=DAY)
+        change = note(NoteKind.WRITER, f"{self.writer} from {self._since}", counts, now, keep=DAY)
         if now - self._since > HOUR:
             self._start_counting()
         await self._db.store.write([change])

@@ -6,12 +6,13 @@ from bridge.core.fold.fold import fold
 from bridge.core.model import Kind, MappedAlert, Observation, Severity, by_alarm, in_order
 from bridge.core.summary import Summary, summarise
 from bridge.core.tree import State
+from bridge.mapping.policy import Policy
 from bridge.query.json_forms import Json, JsonForms
 
 
 @dataclass
 class Previewed:
-    """A tree; or, with no `tree`, a notice or a finish that has nothing to clear."""
+    """A tree; or, with no `tree`, a notice, an ignored alert, or a finish that has nothing to clear."""
 
     severity: Severity
     element: str
@@ -21,6 +22,8 @@ class Previewed:
     count: int | None
     opened: int
     state: str
+    decided_by: dict[str, str]
+    """For each key that the policy set, the place of its rule."""
     tree: Summary | None = None
 
     def json(self, forms: JsonForms) -> Json:
@@ -29,7 +32,7 @@ class Previewed:
         return forms.alarm(self.tree) | own if self.tree else own
 
 
-def preview_alarms(observations: list[Observation]) -> list[Previewed]:
+def preview_alarms(observations: list[Observation], policy: Policy) -> list[Previewed]:
     """The oldest come first."""
     numbers: dict[str, int] = {}
     for observation in observations:
@@ -39,12 +42,23 @@ def preview_alarms(observations: list[Observation]) -> list[Previewed]:
     found = []
     for group in map(in_order, by_alarm(observations).values()):
         outcome = fold(State(), group)
-        trees = [_of_tree(summarise(tree)) for tree in (*outcome.closed, outcome.state.tree) if tree]
-        found += trees or [_of_alert(each, each.alert) for each in group if each.alert]
+        trees = [summarise(tree) for tree in (*outcome.closed, outcome.state.tree) if tree]
+        found += [_of_tree(tree, _decided_by(_leading_alert(tree, group), policy)) for tree in trees]
+        unused = [each for each in group if each.alert and (not trees or each.alert.ignored)]
+        found += [_of_alert(each, each.alert, _decided_by(each.alert, policy)) for each in unused if each.alert]
     return sorted(found, key=lambda each: each.opened)
 
 
-def _of_tree(tree: Summary) -> Previewed:
+def _leading_alert(tree: Summary, observations: list[Observation]) -> MappedAlert:
+    raises = (each.alert for each in reversed(observations) if each.position <= tree.last_raise)
+    return next(alert for alert in raises if alert and alert.about.reason == tree.reason and not alert.ignored)
+
+
+def _decided_by(alert: MappedAlert, policy: Policy) -> dict[str, str]:
+    return {key: policy.places[number] for key, number in policy.deciding(alert).items()}
+
+
+def _of_tree(tree: Summary, decided_by: dict[str, str]) -> Previewed:
     return Previewed(
         severity=tree.severity,
         element=tree.element,
@@ -54,11 +68,13 @@ def _of_tree(tree: Summary) -> Previewed:
         count=tree.count,
         opened=tree.opened,
         state=tree.ending or "open",
+        decided_by=decided_by,
         tree=tree,
     )
 
 
-def _of_alert(observation: Observation, alert: MappedAlert) -> Previewed:
+def _of_alert(observation: Observation, alert: MappedAlert, decided_by: dict[str, str]) -> Previewed:
+    state = "information event" if observation.kind is Kind.NOTICE else "opens nothing"
     return Previewed(
         severity=alert.severity,
         element=alert.about.address.element.name,
@@ -67,5 +83,6 @@ def _of_alert(observation: Observation, alert: MappedAlert) -> Previewed:
         value=alert.reading.display,
         count=1,
         opened=observation.time,
-        state="information event" if observation.kind is Kind.NOTICE else "opens nothing",
+        state="ignored" if alert.ignored else state,
+        decided_by=decided_by,
     )

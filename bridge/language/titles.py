@@ -8,6 +8,11 @@ from bridge.language.translate import Translator
 
 
 def title_of(incident: Incident, t: Translator) -> str:
+    labels = incident.worst.labels
+    return f"({labels}) {_title(incident, t)}" if labels else _title(incident, t)
+
+
+def _title(incident: Incident, t: Translator) -> str:
     impact = incident.impact
     if (cause := incident.cause) is None:
         wording = "Late runs, cause unknown" if incident.id.startswith(LATE) else "A burst of failures, cause unknown"

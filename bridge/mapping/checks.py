@@ -1,6 +1,7 @@
 """What `mapping check` looks for, beyond the mistakes that stop a file from loading."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from difflib import get_close_matches
 
 import orjson
@@ -9,14 +10,17 @@ from bridge.core.model import MappedAlert
 from bridge.mapping.envelope import Fields
 from bridge.mapping.loader import Mappings
 from bridge.mapping.mapper import Mapper
+from bridge.mapping.policy import Policy
 
 
 def failed_examples(mapper: Mapper) -> Iterator[str]:
+    """They are examples of the mappings alone."""
+    without_policy = Mapper(replace(mapper.mappings, policy=Policy()), mapper.zone)
     for name, mapping in mapper.mappings.types.items():
         for number, example in enumerate(mapping.examples):
             place = mapper.mappings.sources[name].place("examples", number)
             content = orjson.dumps({"message_type": name, "message_metadata": example.metadata})
-            observations = mapper.observe(mapper.read(content, last_resort=0))
+            observations = without_policy.observe(mapper.read(content, last_resort=0))
             results = [_result(observation.alert) for observation in observations if observation.alert]
             if len(results) != len(example.gives):
                 yield f"{place}: expected {len(example.gives)} alarms, got {len(results)}"

@@ -9,6 +9,7 @@ from typing import Any
 
 import orjson
 
+from bridge.core.text import bounded_key
 from bridge.mapping.dataphin_times import canonical_date, canonical_date_and_hour, canonical_time, read_seconds
 from bridge.mapping.recipients import Aliases, is_recipient, mentions_recipient, scrubbed
 
@@ -16,6 +17,8 @@ MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 32
 TOO_LARGE = "the message is over 1 MiB"
 _TOO_DEEP = f"the message is nested over {MAX_DEPTH} deep"
+
+LABELS = ("tenant", "env")
 
 Fields = dict[str, Any]
 
@@ -36,9 +39,15 @@ class Alert:
     message_type: str
     receiver_message: str
     message_metadata: Fields
+    tenant: str = ""
+    env: str = ""
+
+    def fields(self) -> Fields:
+        """Without the labels that it lacks, since its identity is made from these."""
+        return {name: value for name, value in vars(self).items() if value or name not in LABELS}
 
     def json(self) -> bytes:
-        return orjson.dumps(vars(self), option=orjson.OPT_SORT_KEYS)
+        return orjson.dumps(self.fields(), option=orjson.OPT_SORT_KEYS)
 
 
 def parse(content: bytes) -> Any:
@@ -76,14 +85,20 @@ def open_envelope(content: bytes, aliases: Aliases, zone: tzinfo) -> tuple[Alert
     for extra in body.values():
         if isinstance(extra, dict | list) and extra is not body.get("message_metadata"):
             _clean(extra, 2)  # Only to hold the unused fields to the same depth.
-    text = _clean(body.get("receiver_message"), 2) or ""
     metadata = _clean(unquoted(body.get("message_metadata")), 2) or {}
     alert = Alert(
         message_type.upper(),
-        text if isinstance(text, str) else orjson.dumps(text, option=orjson.OPT_SORT_KEYS).decode(),
+        _text_of(body.get("receiver_message")),
         metadata if isinstance(metadata, dict) else {"message_metadata": metadata},
+        tenant=bounded_key(_text_of(body.get("tenant"))),
+        env=bounded_key(_text_of(body.get("env"))),
     )
     return alert, read_seconds(body.get("received_at"), zone)
+
+
+def _text_of(value: Any) -> str:
+    cleaned = _clean(value, 2) or ""
+    return cleaned if isinstance(cleaned, str) else orjson.dumps(cleaned, option=orjson.OPT_SORT_KEYS).decode()
 
 
 def unquoted(value: Any) -> Any:
@@ -132,7 +147,7 @@ _WITHOUT_HOURS = dict.fromkeys(["bizdate", "baseline_bizdate"], canonical_date)
 
 def respelled(alert: Alert, zone: tzinfo) -> Alert:
     """With one spelling for each value that has several."""
-    return Alert(alert.message_type, alert.receiver_message, _spelled(alert.message_metadata, _SPELLINGS, zone))
+    return replace(alert, message_metadata=_spelled(alert.message_metadata, _SPELLINGS, zone))
 
 
 def without_hours(alert: Alert, zone: tzinfo) -> Alert:

@@ -6,6 +6,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from bridge.core.ids import digest
+from bridge.mapping.policy import Policy
 from bridge.mapping.schema import EnvelopeMapping, TypeMapping
 from bridge.mapping.source import MappingError, Source, Steps
 
@@ -18,6 +20,9 @@ class Mappings:
     types: dict[str, TypeMapping] = field(default_factory=dict)
     sources: dict[str, Source] = field(default_factory=dict)
     built_in: dict[str, TypeMapping] = field(default_factory=dict)
+    policy: Policy = field(default_factory=Policy)
+    digest: str = ""
+    """Of all that the files say, but not of their comments or layout."""
 
     def parameter_names(self) -> dict[int, str]:
         alarms = [alarm for mapping in self.types.values() for alarm in mapping.alarms]
@@ -56,9 +61,16 @@ def _load_folder(folder: Path, mappings: Mappings) -> None:
         raise MappingError(f"{folder} is not a folder with .yaml files in it")
     taken: dict[str, Path] = {}
     for source in map(Source.read, paths):
-        name = str(source.document.get("message_type", "envelope")).strip().upper()
+        mappings.digest = digest(json.dumps([mappings.digest, source.document], sort_keys=True).encode())
+        is_policy = source.path.stem.lower() == "policy" and "message_type" not in source.document
+        name = str(source.document.get("message_type", "policy" if is_policy else "envelope")).strip().upper()
         if taken.setdefault(name, source.path) != source.path:
             raise MappingError(f"{source.place('message_type')}: {name} is also mapped in {taken[name]}")
+        if is_policy:
+            mappings.policy = Policy(source)
+            continue
+        if "rules" in source.document:
+            raise MappingError(f"{source.place('rules')}: a file with `rules` must be named policy.yaml")
         if "envelope" in source.document:
             mappings.envelope = source.validated(EnvelopeMapping).envelope
             continue

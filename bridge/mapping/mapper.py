@@ -7,8 +7,9 @@ from datetime import UTC, datetime, tzinfo
 
 from bridge.core.durations import MAX_SKEW, spell_duration
 from bridge.core.ids import digest
-from bridge.core.model import Observation
-from bridge.core.text import MESSAGE_LENGTH, shorten
+from bridge.core.model import MappedAlert, Observation
+from bridge.core.scope import scope_of
+from bridge.core.text import MESSAGE_LENGTH, bounded_key, shorten
 from bridge.mapping.dataphin_times import later_reading, read_seconds
 from bridge.mapping.envelope import (
     MAX_BYTES,
@@ -105,7 +106,8 @@ class Mapper:
             fingerprint=digest(source if keyed is alert else keyed.json()),
         )
         kind, mapped = map_event(event, self.mappings.types.get(alert.message_type))
-        return MappedEvent(number, alert, kind, mapped)
+        _label(mapped, alert)
+        return MappedEvent(number, alert, kind, self.mappings.policy.applied(kind, mapped))
 
     def _fields(self, alert: Alert) -> dict[str, str]:
         metadata = alert.message_metadata
@@ -145,12 +147,21 @@ class Mapper:
         if len(events) <= 1:
             return [alert]
         text = shorten(alert.receiver_message, MESSAGE_LENGTH)
-        shared = Alert(alert.message_type, text, alert.message_metadata | {name: []})
+        shared = replace(alert, receiver_message=text, message_metadata=alert.message_metadata | {name: []})
         if len(events) > MAX_EVENTS:
             raise Unreadable(f"the message holds over {MAX_EVENTS} events")
         if len(events) * len(shared.json()) > 16 * MAX_BYTES:
             raise Unreadable("the message is over 16 MiB once each event has its copy of the shared fields")
-        return [Alert(alert.message_type, text, shared.message_metadata | {name: [event]}) for event in events]
+        return [replace(shared, message_metadata=shared.message_metadata | {name: [event]}) for event in events]
+
+
+def _label(mapped: MappedAlert, alert: Alert) -> None:
+    """Gives a labelled alert elements and services of its own."""
+    if scope := scope_of(alert.tenant, alert.env):
+        mapped.about.tenant = alert.tenant
+        mapped.about.env = alert.env
+        for entity in mapped.entities():
+            entity.key = bounded_key(f"in/{scope}/{entity.key}")
 
 
 def check_range(timed: TimedAlert, now: int, retention: int) -> None:

@@ -25,8 +25,10 @@ class MappedEvent(NamedTuple):
 
 
 def merged(events: list[MappedEvent], source: Alert) -> MappedAlert:
-    """The worst event speaks for all, and has the services, links and traits of all."""
-    alerts = [event.mapped for event in events]
+    """The worst event speaks for all, and has the services, links and traits of all that are not ignored."""
+    every = [event.mapped for event in events]
+    alerts = [alert for alert in every if not alert.ignored] or every
+    worst = min(alerts, key=lambda alert: alert.severity)
     services = {service.key: service for alert in alerts for service in alert.services}
     links = {
         (link.role, link.address.element.key, link.address.parameter, link.address.index): link
@@ -34,7 +36,8 @@ def merged(events: list[MappedEvent], source: Alert) -> MappedAlert:
         for link in alert.links
     }
     return replace(
-        min(alerts, key=lambda alert: alert.severity),
+        worst,
+        team=worst.team or next((alert.team for alert in alerts if alert.team), ""),
         services=list(services.values()),
         links=list(links.values()),
         traits=list(dict.fromkeys(trait for alert in alerts for trait in alert.traits)),

@@ -36,13 +36,14 @@ class Source:
         try:
             root = YAML(typ="base").compose(path.read_bytes())
         except MarkedYAMLError as error:
-            raise MappingError(f"{path}:{error.problem_mark.line + 1}: {error.problem}") from None
+            advice = ". Put a pattern that starts with * in quotes." if "alias" in str(error.problem) else ""
+            raise MappingError(f"{path}:{error.problem_mark.line + 1}: {error.problem}{advice}") from None
         except YAMLError:
             raise MappingError(f"{path}:1: the file is not UTF-8 text") from None
         except RecursionError:
             raise MappingError(f"{path}:1: the file is nested over {MAX_DEPTH} deep") from None
         if not isinstance(root, MappingNode):
-            raise MappingError(f"{path}:1: expected keys such as message_type and alarms")
+            raise MappingError(f"{path}:1: expected keys, each with a colon after it")
         source = cls(path)
         source.document = source._value(root, (), 0)
         return source

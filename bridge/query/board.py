@@ -13,11 +13,11 @@ from bridge.core.ids import SHARDS
 from bridge.core.summary import Summary
 from bridge.query.correlation import hinted
 from bridge.query.reader import Reader
-from bridge.query.summaries import open_in_shard
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 from bridge.store.freshness import Freshness, read_freshness
 from bridge.store.notes import read_shard_markers
+from bridge.store.summaries import open_in_shard
 
 Result = TypeVar("Result")
 

@@ -1,7 +1,7 @@
 """Reads what correlation needs: now, at a past moment, or for a span."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from bridge.core import codec
@@ -18,15 +18,15 @@ from bridge.core.tables import CLOSED_TREES, FINISHES, ONSETS
 from bridge.dependencies.learned import read_downstream, read_readers
 from bridge.dependencies.lineage import Feeds, Lineage, read_lineage_at
 from bridge.query.span import Span
-from bridge.query.summaries import by_urgency, trees_between
 from bridge.store.base import Store
 from bridge.store.concurrency import together
 from bridge.store.database import Database
+from bridge.store.summaries import by_urgency, trees_between
 
 # A run that was mended longer ago than this before another was late is not taken for its cause.
 _DELAY_LASTS = DAY
 _HINTS_LOOK_BACK = 2 * DAY
-_ONSET_COLUMNS = ["time", "root", "trait", "subject", "alarm", "run"]
+_ONSET_COLUMNS = ["time", "root", "trait", "subject", "alarm", "run", "scope"]
 
 
 class Correlator:
@@ -34,12 +34,16 @@ class Correlator:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._lineage: Lineage | None = None
+        self._lineages: dict[str, Lineage | None] = {}
 
     async def incidents(self, trees: list[Summary], at: int | None = None) -> list[Incident]:
         """`trees` are those that are open, now or `at` that moment."""
         if at is not None:
             trees = [replace(tree, ending=None) for tree in trees]  # Or one that ended later would pass for mended.
+        found = [incident for own in _by_scope(trees) for incident in await self._incidents_in_scope(own, at)]
+        return sorted(found, key=lambda incident: incident.urgency)
+
+    async def _incidents_in_scope(self, trees: list[Summary], at: int | None) -> list[Incident]:
         waiting = [tree for tree in trees if is_waiting(tree)]
         mended = await self._mended_causes(trees, waiting, at)
         known = await self._dependencies(trees, [*trees, *mended], waiting, at)
@@ -54,6 +58,10 @@ class Correlator:
         until = db.now() if span.until is None else span.until
         since = max(span.since - _DELAY_LASTS, db.horizon())
         trees = [tree.at_its_worst() async for tree in trees_between(db, since, until, whole=True)]
+        found = [incident for own in _by_scope(trees) for incident in await self._past_in_scope(own, until)]
+        return sorted((each for each in found if (each.ended or until) >= span.since), key=lambda each: each.urgency)
+
+    async def _past_in_scope(self, trees: list[Summary], until: int) -> list[Incident]:
         waiting = [tree for tree in trees if is_waiting(tree)]
         known = await self._dependencies(trees, trees, waiting, until)
         # Each night is linked by the dependencies that were known then.
@@ -62,27 +70,28 @@ class Correlator:
             by_day[tree.opened // DAY].append(tree)
         blockers = blockers_among(trees)
         delays: list[Delay] = []
-        for day in sorted(by_day):
-            then = replace(known, feeds=await self._feeds(max(tree.opened for tree in by_day[day])))
+        for day, own in sorted(by_day.items()):
+            then = replace(known, feeds=await self._feeds(own[0].tenant, max(tree.opened for tree in own)))
             near = [each for each in blockers if each.ended > day * DAY - _DELAY_LASTS]
-            delays += find_delays(by_day[day], near, then)
-        found = correlate(trees, await self._onsets_around_failures(trees, None), delays, known, is_history=True)
-        return [incident for incident in found if (incident.ended or until) >= span.since]
+            delays += find_delays(own, near, then)
+        return correlate(trees, await self._onsets_around_failures(trees, None), delays, known, is_history=True)
 
-    async def _feeds(self, at: int | None) -> Feeds:
-        self._lineage = await read_lineage_at(self._db, at, self._lineage)
-        return self._lineage.feeds if self._lineage else {}
+    async def _feeds(self, tenant: str, at: int | None) -> Feeds:
+        lineage = await read_lineage_at(self._db, at, tenant, held=self._lineages.get(tenant))
+        self._lineages[tenant] = lineage
+        return lineage.feeds if lineage else {}
 
     async def _dependencies(
         self, trees: list[Summary], causes: list[Summary], waiting: list[Summary], at: int | None
     ) -> Dependencies:
         store = self._db.store
+        tenant = trees[0].tenant
         sources = [tree for tree in trees if Trait.DATA_SOURCE in tree.traits and tree.subject]
         readers = zip(sources, await together(read_readers(store, source) for source in sources), strict=True)
         runs = [blocker.run for blocker in blockers_among(causes)] if waiting else []
         return Dependencies(
-            feeds=await self._feeds(at) if waiting or sources else {},
-            downstream=await read_downstream(store, runs),
+            feeds=await self._feeds(tenant, at) if waiting or sources else {},
+            downstream=await read_downstream(store, tenant, runs),
             readers={source.subject.casefold(): found.tasks for source, found in readers if found},
         )
 
@@ -93,27 +102,35 @@ class Correlator:
         now = at or self._db.now()
         dates = {tree.run.date for tree in waiting if tree.run}
         open_roots = {tree.root for tree in trees}
-        onsets = await read_onsets(self._db.store, [(min(tree.opened for tree in waiting) - _DELAY_LASTS, now + 1)])
+        span = (min(tree.opened for tree in waiting) - _DELAY_LASTS, now + 1)
         ended = [
             onset
-            for onset in onsets
+            for onset in await read_onsets(self._db.store, [span], {trees[0].scope})
             if onset.root not in open_roots and onset.trait in CAUSE_TRAITS and onset.run and onset.run.date in dates
         ]
         return [tree for tree in await closed_trees_of(self._db.store, ended) if tree.ends <= now + MAX_SKEW]
 
     async def _onsets_around_failures(self, trees: list[Summary], at: int | None) -> list[Onset]:
         failures = sorted(time for tree in trees for time in tree.traits.get(Trait.FAILURE, ()))
-        onsets = await read_onsets(self._db.store, _spans_around(failures))
+        onsets = await read_onsets(self._db.store, _spans_around(failures), {trees[0].scope})
         return [onset for onset in onsets if at is None or onset.time <= at]
 
 
-async def read_onsets(store: Store, spans: Iterable[tuple[int, int]]) -> list[Onset]:
+def _by_scope(trees: list[Summary]) -> Iterable[list[Summary]]:
+    groups = defaultdict(list)
+    for tree in trees:
+        groups[tree.scope].append(tree)
+    return groups.values()
+
+
+async def read_onsets(store: Store, spans: Iterable[tuple[int, int]], scopes: Collection[str]) -> list[Onset]:
     reads = await together(
         store.read(ONSETS, (day,), start=(start,), stop=(stop,), columns=_ONSET_COLUMNS)
         for start, stop in spans
         for day in range(start // DAY, stop // DAY + 1)
     )
-    return [Onset(run=codec.decode_run(row.pop("run")), **row) for rows in reads for row in rows]
+    found = (row for rows in reads for row in rows if (row["scope"] or "") in scopes)
+    return [Onset(run=codec.decode_run(row.pop("run")), **row) for row in found]
 
 
 async def closed_trees_of(store: Store, onsets: list[Onset]) -> list[Summary]:
@@ -130,10 +147,15 @@ async def hinted(db: Database, trees: list[Summary], at: int | None = None) -> l
     until = at or db.now() + MAX_SKEW
     since = max(until - _HINTS_LOOK_BACK, min((tree.last_seen for tree in trees if can_be_hinted(tree)), default=until))
     reads = await together(
-        db.store.read(FINISHES, (day,), start=(since + 1,), stop=(until + 1,), columns=["time", "run"])
+        db.store.read(FINISHES, (day,), start=(since + 1,), stop=(until + 1,), columns=["time", "run", "scope"])
         for day in range(since // DAY, until // DAY + 1)
     )
-    finishes = [Finish(row["time"], run) for rows in reads for row in rows if (run := codec.decode_run(row["run"]))]
+    finishes = [
+        Finish(row["time"], run, row["scope"])
+        for rows in reads
+        for row in rows
+        if (run := codec.decode_run(row["run"]))
+    ]
     return by_urgency(with_hints(trees, finishes))
 
 

@@ -7,17 +7,15 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict
 
 from bridge.core.errors import NotFound
-from bridge.core.ids import SHARDS
+from bridge.core.match_fields import Text
 from bridge.core.model import Severity
 from bridge.core.summary import Summary
-from bridge.core.tables import ELEMENT_DATA, NAMES
-from bridge.query.filters import Text
+from bridge.core.tables import ELEMENT_DATA
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.listing import Limit
-from bridge.query.names import ids_named
+from bridge.query.names import all_names, ids_named
 from bridge.query.reader import Reader
 from bridge.store.base import Stored
-from bridge.store.concurrency import together
 
 
 class ElementsRequest(BaseModel):
@@ -41,6 +39,7 @@ class Element:
     open: int
     masked: int
     last_seen: int
+    scope: str
 
 
 @dataclass
@@ -56,6 +55,7 @@ class Elements:
                 "id": element.id,
                 "element": element.name,
                 "type": element.type,
+                "scope": element.scope or None,
                 "severity": element.severity.label,
                 "open": element.open,
                 "masked": element.masked,
@@ -84,8 +84,7 @@ class ParameterValues:
 
 async def ask_elements(reader: Reader, request: ElementsRequest) -> Elements:
     db = reader.db
-    shards = await together(db.store.read(NAMES, (shard,)) for shard in range(SHARDS))
-    names = [row for rows in shards for row in rows if not row["service"]]
+    names = [row for row in await all_names(db.store) if not row["service"]]
     latest_names = {row["id"]: row for row in sorted(names, key=lambda row: (row["seen"], row["name"]))}
     trees = defaultdict(list)
     for tree in await reader.trees():
@@ -107,6 +106,7 @@ def _element(name: Stored, trees: list[Summary]) -> Element:
         open=len(trees),
         masked=sum(tree.masked for tree in trees),
         last_seen=name["seen"],
+        scope=(name["scope"] or "").strip("/"),
     )
 
 

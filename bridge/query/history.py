@@ -10,21 +10,24 @@ from pydantic import Field
 from bridge.core.errors import UsageError
 from bridge.core.ids import time_uuid
 from bridge.core.keys import EVERYTHING, entity_key, record_key
+from bridge.core.match import NONE
+from bridge.core.match_fields import Text
 from bridge.core.tables import INFOTRACE, TIMETRACE, Values
-from bridge.query.filters import Filters, Text
+from bridge.query.filters import Filters
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.listing import Cursor, Limit
-from bridge.query.names import ids_named
+from bridge.query.names import ids_named, names_like
 from bridge.query.reader import Reader
 from bridge.query.records import RECORD_COLUMNS, StoredRecord, fill_in_owners, stored_record
 from bridge.query.roots import find_root
 from bridge.query.span import Span, SpanRequest
-from bridge.store.base import Store
+from bridge.store.base import Store, Stored
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 
 _CURSOR = re.compile(r"([0-9]{1,10})-([0-9]{1,10})-([0-9]{1,19})")
 _ROWS_AT_ONCE = 500
+_KEYS_AT_MOST = 50
 
 
 class HistoryRequest(SpanRequest):
@@ -67,11 +70,13 @@ async def ask_history(reader: Reader, request: HistoryRequest) -> History:
 
 
 async def _matching(db: Database, request: HistoryRequest, span: Span) -> AsyncIterator[StoredRecord]:
-    services = await _service_ids(db.store, request)
-    keys = await _narrowest_keys(db, request, services)
-    if request.alarm is None and request.element:
+    services = await _services(db.store, request)
+    keys = await _narrowest_keys(db, request)
+    if request.alarm is None and request.element and keys != [EVERYTHING]:
         request = request.model_copy(update={"element": []})  # Its key also finds the records under an earlier name.
-    trace = _Trace(db, events=request.events, since=span.since)
+    needs_properties = request.search or request.team or request.task_owner or request.tenant or request.env
+    columns = [*RECORD_COLUMNS, "ap"] if needs_properties else RECORD_COLUMNS
+    trace = _Trace(db, events=request.events, since=span.since, columns=columns)
     stop: Values = () if span.until is None else (span.until + 1,)
     if request.cursor:
         stop = trace.stop_at(_read_cursor(request.cursor))
@@ -82,7 +87,7 @@ async def _matching(db: Database, request: HistoryRequest, span: Span) -> AsyncI
         records = sorted(distinct.values(), key=trace.order, reverse=True)[:limit]
         await fill_in_owners(db.store, records)
         for record in records:
-            if request.takes_record(record, services):
+            if request.takes_record(record, record.facts(services)):
                 yield record
         if len(records) < limit:
             return
@@ -97,14 +102,15 @@ class _Trace:
     db: Database
     events: bool
     since: int
+    columns: list[str]
 
     async def read(self, key: str, stop: Values, limit: int) -> list[StoredRecord]:
         table = INFOTRACE if self.events else TIMETRACE
-        columns = [f"{table.record_prefix}{name}" for name in RECORD_COLUMNS]
+        columns = [f"{table.record_prefix}{name}" for name in self.columns]
         rows = await self.db.store.read(
             table, (key,), start=(self.since,), stop=stop, descending=True, limit=limit, columns=columns
         )
-        return [stored_record(dict(zip(RECORD_COLUMNS, row.values(), strict=True))) for row in rows]
+        return [stored_record(dict(zip(self.columns, row.values(), strict=True))) for row in rows]
 
     def order(self, record: StoredRecord) -> Values:
         return (record.time, record.id) if self.events else _Place.of(record)
@@ -121,22 +127,22 @@ def _read_cursor(cursor: str) -> _Place:
     return _Place(*map(int, match.groups()))
 
 
-async def _service_ids(store: Store, filters: Filters) -> list[set[int]]:
-    """For each of the two filters that is given, the ids that it stands for."""
-    return [
-        await ids_named(store, getattr(filters, kind), kind)
-        for kind in ("project", "service")
-        if getattr(filters, kind)
-    ]
+async def _services(store: Store, filters: Filters) -> dict[int, Stored]:
+    """Those that the filters may ask about, by id."""
+    patterns = [*filters.project, *filters.service]
+    if filters.search or NONE in map(str.casefold, patterns):
+        patterns = ["*"]
+    return {row["id"]: row for row in await names_like(store, patterns, "service")}
 
 
-async def _narrowest_keys(db: Database, request: HistoryRequest, services: list[set[int]]) -> list[str]:
+async def _narrowest_keys(db: Database, request: HistoryRequest) -> list[str]:
     if request.alarm:
         return [(await find_root(db, request.alarm)).newest.alarm]
+    services = request.project or request.service
     if request.element:
         ids = await ids_named(db.store, request.element, "element")
-    elif services and not request.events:
-        ids = services[0]
+    elif services and not request.events and NONE not in map(str.casefold, services):
+        ids = await ids_named(db.store, services, "service")
     else:
         return [EVERYTHING]
-    return [entity_key(db.fixed.agent_id, number) for number in ids]
+    return [entity_key(db.fixed.agent_id, number) for number in ids] if len(ids) <= _KEYS_AT_MOST else [EVERYTHING]

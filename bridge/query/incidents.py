@@ -4,7 +4,7 @@ from pydantic import Field
 
 from bridge.core.correlation.incidents import Incident
 from bridge.core.errors import UsageError
-from bridge.query.filters import Text
+from bridge.core.match_fields import Text
 from bridge.query.listing import Listing, ListingRequest, page_of
 from bridge.query.reader import Reader
 from bridge.query.span import SpanRequest

@@ -20,6 +20,7 @@ Json = dict[str, Any]
 ALARM_FIELDS = (
     *("root", "severity", "element", "element_type", "parameter", "index", "value", "reason", "project", "services"),
     *("opened", "last_seen", "count", "owner", "masked", "comment", "ended", "hint"),
+    *("team", "task_owner", "tenant", "env"),
 )
 RECORD_FIELDS = (
     *("time", "severity", "type", "status", "element", "parameter", "index", "value", "reason", "user", "comment"),
@@ -47,12 +48,17 @@ class JsonForms:
             "reason": tree.reason,
             "project": tree.project,
             "services": [service.name for service in tree.services],
+            "team": tree.team or None,
+            "task_owner": tree.task_owner or None,
+            "tenant": tree.tenant or None,
+            "env": tree.env or None,
             "opened": self.time(tree.opened),
             "last_seen": self.time(tree.last_seen),
             "count": tree.count,
             "owner": tree.owner,
             "masked": tree.masked,
             "masked_until": self.time(tree.masked_until),
+            "silences": tree.silenced_by,
             "comment": tree.comment,
             "ended": self.time(tree.ended),
             "ending": tree.ending,

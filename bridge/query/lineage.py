@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ConfigDict, Field
 
 from bridge.core.errors import NotFound
+from bridge.core.match_fields import Text
 from bridge.core.model import TASK, Severity
 from bridge.dependencies.lineage import read_lineage_at
-from bridge.query.filters import Text
+from bridge.query.filters import Filters
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.reader import Reader
 
@@ -18,6 +19,7 @@ class LineageOptions(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     depth: int = Field(3, ge=1, le=1_000, description="How many steps to go each way.")
+    tenant: Text | None = Field(None, description="The label of a tenant that has an import of its own.")
 
 
 class LineageRequest(LineageOptions):
@@ -64,7 +66,7 @@ class Surroundings:
 
 
 async def ask_lineage(reader: Reader, request: LineageRequest) -> Surroundings:
-    lineage = await read_lineage_at(reader.db)
+    lineage = await read_lineage_at(reader.db, tenant=request.tenant or "")
     if lineage is None:
         raise NotFound("No dependencies have been imported. See `alarm-bridge lineage import --help`.")
     reads = defaultdict(list)
@@ -75,7 +77,8 @@ async def ask_lineage(reader: Reader, request: LineageRequest) -> Surroundings:
     if task not in reads and task not in lineage.feeds:
         raise NotFound(f"The imported dependencies do not name {request.task}")
     worst: dict[str, Severity] = {}
-    for tree in sorted(await reader.trees(), key=lambda tree: -tree.severity):
+    trees = Filters(tenant=[request.tenant] if request.tenant else []).select(await reader.trees())
+    for tree in sorted(trees, key=lambda tree: -tree.severity):
         worst[tree.element.casefold()] = tree.severity
         if tree.run and tree.element_type == TASK:
             worst[tree.run.node.casefold()] = tree.severity

@@ -11,8 +11,9 @@ from pydantic import Field
 
 from bridge.core.correlation.incidents import Incident
 from bridge.core.errors import UsageError
+from bridge.core.match_fields import Text
 from bridge.core.summary import Summary
-from bridge.query.filters import Filters, Text
+from bridge.query.filters import Filters
 from bridge.query.json_forms import Json, JsonForms
 
 Ranked = TypeVar("Ranked", Summary, Incident)

@@ -1,24 +1,37 @@
-"""Finds elements and services by name."""
+"""Finds elements and services by name, and tells a misspelt name."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from bridge.core.ids import shard_of
+from bridge.core.ids import SHARDS, shard_of
+from bridge.core.match import NONE, any_fits
+from bridge.core.match_fields import AlertMatch
 from bridge.core.model import PROJECT
-from bridge.core.tables import NAMES, NOTES
-from bridge.query.filters import Filters
+from bridge.core.tables import NAMES
 from bridge.store.base import Store, Stored
-from bridge.store.notes import NoteKind, seen_name
+from bridge.store.concurrency import together
+from bridge.store.notes import NoteKind, read_notes
 
 NameKind = Literal["element", "service", "project"]
+_NAME_KINDS: tuple[NameKind, ...] = ("project", "service", "element")
 
 
-async def ids_named(store: Store, names: list[str], kind: NameKind) -> set[int]:
+async def all_names(store: Store) -> list[Stored]:
+    return [row for rows in await together(store.read(NAMES, (shard,)) for shard in range(SHARDS)) for row in rows]
+
+
+async def names_like(store: Store, patterns: Sequence[str], kind: NameKind) -> list[Stored]:
     """Several can share a name: a task and the table that it writes, for one."""
-    ids = set()
-    for name in names:
-        rows = await store.pick(NAMES, (shard_of(name.casefold()),), [name.casefold()])
-        ids |= {row["id"] for row in rows if _is_of_kind(row, kind)}
-    return ids
+    if any("*" in pattern for pattern in patterns):
+        rows = await all_names(store)
+    else:
+        names = {pattern.casefold() for pattern in patterns}
+        rows = [row for name in names for row in await store.pick(NAMES, (shard_of(name),), [name])]
+    return [row for row in rows if _is_of_kind(row, kind) and any_fits(patterns, (row["name"],))]
+
+
+async def ids_named(store: Store, patterns: Sequence[str], kind: NameKind) -> set[int]:
+    return {row["id"] for row in await names_like(store, patterns, kind)}
 
 
 def _is_of_kind(row: Stored, kind: NameKind) -> bool:
@@ -32,19 +45,24 @@ class UnknownName(NamedTuple):
     name: str
 
 
-async def unknown_names(store: Store, filters: Filters) -> list[UnknownName]:
+async def unknown_names(store: Store, *asked: AlertMatch) -> list[UnknownName]:
     """A misspelt name matches nothing, which would pass for an all-clear."""
-    kinds: tuple[NameKind, ...] = ("project", "service", "element")
-    unknown = [
-        UnknownName(kind, name)
-        for kind in kinds
-        for name in getattr(filters, kind)
-        if not await ids_named(store, [name], kind)
+    wanted = [
+        UnknownName(field, pattern)
+        for match in asked
+        for field, patterns in match.patterns().items()
+        for pattern in patterns
+        if field != "severity" and pattern.casefold() != NONE
     ]
-    for kind in ("type", "owner"):
-        for name in getattr(filters, kind):
-            if name.casefold() != "none" and not await store.pick(
-                NOTES, (NoteKind.SEEN.value,), [seen_name(kind, name)]
-            ):
-                unknown.append(UnknownName(kind, name))
-    return unknown
+    seen: dict[str, tuple[str, ...]] = {}
+    for field in {each.kind for each in wanted}:
+        seen[field] = await _seen(store, field, [each.name for each in wanted if each.kind == field])
+    unknown = (each for each in dict.fromkeys(wanted) if not any_fits([each.name], seen[each.kind]))
+    return [UnknownName(each.kind.replace("_", " "), each.name) for each in unknown]
+
+
+async def _seen(store: Store, field: str, patterns: list[str]) -> tuple[str, ...]:
+    if field in _NAME_KINDS:
+        return tuple(row["name"] for row in await names_like(store, patterns, field))
+    noted = (name.partition(" ") for name in await read_notes(store, NoteKind.SEEN))
+    return tuple(name for kind, _, name in noted if kind == field)

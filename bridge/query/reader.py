@@ -4,9 +4,9 @@ from bridge.core.correlation.incidents import Incident
 from bridge.core.summary import Summary
 from bridge.query.correlation import Correlator, hinted
 from bridge.query.span import Span
-from bridge.query.summaries import trees_at
 from bridge.query.user_times import parse_moment
 from bridge.store.database import Database
+from bridge.store.summaries import trees_at
 
 
 class Reader:

@@ -1,11 +1,14 @@
 """Records as they are read back, under names that a reader can guess."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bridge.core.keys import alarm_key
-from bridge.core.model import Severity
+from bridge.core.match import Facts, named
+from bridge.core.model import PROJECT, Severity, task_owner_in
+from bridge.core.rows import OURS
 from bridge.core.tables import ALARM
-from bridge.core.tree import MASK_RAN_OUT, RecordType, Status, UserStatus
+from bridge.core.tree import MASK_RAN_OUT, SYSTEM, RecordType, Status, UserStatus
 from bridge.store.base import Store, Stored
 from bridge.store.concurrency import together
 
@@ -41,12 +44,31 @@ class StoredRecord:
     comment: str
     owner: str | None = None
     """A record does not always say: see `fill_in_owners`."""
+    properties: Sequence[tuple[str, str, int, str, int]] = ()
+    """Read only for the filters that need them."""
+
+    def facts(self, services: Mapping[int, Stored]) -> Facts:
+        """A record knows its services only by id. `services` has the row of `names` for each that matters."""
+        own = [services[number] for number in self.service_ids if number in services]
+        labels = {name: value for name, value, _, owner, _ in self.properties if owner == OURS}
+        return Facts(
+            element=(self.element,),
+            project=tuple(row["name"] for row in own if row["type"] == PROJECT),
+            service=tuple(row["name"] for row in own),
+            type=(self.element_type, self.message_type, self.reason),
+            task_owner=named(task_owner_in({name: value for name, value, *_ in self.properties})),
+            tenant=named(labels.get("tenant")),
+            env=named(labels.get("env")),
+            team=named(labels.get("team")),
+            severity=(self.severity.name,),
+            owner=named(self.owner),
+        )
 
     @property
     def actor(self) -> str | None:
         """Who did it, for the record of an action other than a clear, whose comment says."""
         is_action = self.type in (RecordType.ACKNOWLEDGED, RecordType.RELEASED, *_BY_ANYONE)
-        return self.user if is_action and self.comment != MASK_RAN_OUT else None
+        return self.user if is_action and self.comment != MASK_RAN_OUT and self.user != SYSTEM else None
 
     @property
     def masked(self) -> bool:
@@ -77,6 +99,7 @@ def stored_record(row: Stored) -> StoredRecord:
         user=row["o"],
         user_status=UserStatus(row["us"]),
         comment=row["u"],
+        properties=row.get("ap") or (),
     )
 
 

@@ -13,7 +13,7 @@ from bridge.core.summary import Summary
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.reader import Reader
 from bridge.query.span import SpanRequest
-from bridge.query.summaries import by_urgency, trees_between
+from bridge.store.summaries import by_urgency, trees_between
 
 _LISTED = 10
 _FLAPS = 3

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from bridge.query.filters import Filters, Text
+from bridge.core.match_fields import Text
+from bridge.query.filters import Filters
 from bridge.query.user_times import parse_span
 from bridge.store.database import Database
 

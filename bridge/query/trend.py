@@ -9,13 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from bridge.core.durations import DAY, HOUR
 from bridge.core.fold.alerts import COPY_WINDOW
 from bridge.core.keys import split_alarm_key
+from bridge.core.match_fields import Text
 from bridge.core.model import Observation, Severity
 from bridge.core.rows import REAL_TIME
 from bridge.core.tables import DATA
 from bridge.journal.heads import read_head
 from bridge.journal.replay import latest_observations
 from bridge.mapping.readings import limit_shown_in, limits_in
-from bridge.query.filters import Text
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.reader import Reader
 from bridge.query.roots import Rooted, RootText, find_root

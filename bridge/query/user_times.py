@@ -5,19 +5,20 @@ from contextlib import suppress
 from datetime import date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
-from bridge.core.durations import parse_duration
+from bridge.core.durations import DAY, parse_duration
 from bridge.core.errors import UsageError
 from bridge.core.text import shorten
 from bridge.mapping.dataphin_times import read_time
 
 _DAY_AND_CLOCK = re.compile(
-    r"(?:(?P<word>today|yesterday)|(?:(?P<year>[0-9]{4})[-/])?(?P<month>[0-9]{1,2})[-/](?P<day>[0-9]{1,2}))?"
+    r"(?:(?P<word>today|yesterday|tomorrow)|(?:(?P<year>[0-9]{4})[-/])?(?P<month>[0-9]{1,2})[-/](?P<day>[0-9]{1,2}))?"
     r"[\st]*(?:(?P<hour>[0-9]{1,2})[:：](?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}))?)?"
 )
 # In a URL, an offset's + turns into a space.
 _LOST_PLUS = re.compile(r"(t[0-9:]+) ([0-9]{2}:?[0-9]{2})$")
 _LATEST = 2**32
 _ONE_DAY = timedelta(days=1)
+_HALF_A_YEAR = 183 * DAY
 
 
 class _Typed(NamedTuple):
@@ -26,6 +27,7 @@ class _Typed(NamedTuple):
     moment: datetime
     has_day: bool = True
     has_clock: bool = True
+    has_year: bool = True
 
 
 def parse_moment(text: str, zone: tzinfo, now: int) -> int:
@@ -51,6 +53,20 @@ def parse_span(since: str, until: str | None, zone: tzinfo, now: int) -> tuple[i
     if first.timestamp() > last.timestamp():
         raise UsageError(f"The span is empty: since ({since}) is after until ({until})")
     return int(first.timestamp()), int(last.timestamp())
+
+
+def parse_coming(text: str, zone: tzinfo, now: int, *, after: int, whole_day: bool = False) -> int:
+    """For plans. A period counts from now, and a time or day that could be several is the first one `after` that."""
+    with suppress(ValueError):
+        return now + parse_duration(text.lower().removeprefix("in"))
+    typed = _parse(text, zone, now)
+    moment = typed.moment + _ONE_DAY if whole_day and not typed.has_clock else typed.moment
+    if not typed.has_day:
+        moment = datetime.combine(datetime.fromtimestamp(after, zone).date(), moment.time(), zone)
+        moment += _ONE_DAY if moment.timestamp() <= after else timedelta()
+    elif not typed.has_year and moment.timestamp() < now - _HALF_A_YEAR:
+        moment = moment.replace(year=moment.year + 1)
+    return int(moment.timestamp())
 
 
 def _parse(text: str, zone: tzinfo, now: int) -> _Typed:
@@ -84,6 +100,7 @@ def _from_parts(parts: re.Match[str], now: datetime) -> _Typed:
     elif parts["word"] == "yesterday" or (parts["word"] is None and clock > now.time()):
         day = now.date() - _ONE_DAY
     else:
-        day = now.date()
+        day = now.date() + _ONE_DAY if parts["word"] == "tomorrow" else now.date()
     has_day = bool(parts["month"] or parts["word"])
-    return _Typed(datetime.combine(day, clock, now.tzinfo), has_day, has_clock=parts["hour"] is not None)
+    moment = datetime.combine(day, clock, now.tzinfo)
+    return _Typed(moment, has_day, has_clock=parts["hour"] is not None, has_year=bool(parts["year"]))

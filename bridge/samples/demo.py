@@ -17,6 +17,13 @@ _BELOW_STOCK = {
 }
 _CRM_TABLES = "accounts contacts leads deals visits tickets quotes regions tags notes calls teams"
 
+_POLICY = """\
+rules:
+  - {match: {project: [trade, supply]}, team: trade}
+  - {match: {project: [ods, growth]}, team: platform}
+  - {match: {element: "rt.*"}, team: streaming, runbook: "Add task managers, then watch the delay fall."}
+"""
+
 Story = Callable[[int, str], Iterator[Json]]
 """Given the time now and the business date."""
 
@@ -29,6 +36,10 @@ def demo_night(now: int) -> list[Json]:
 def demo_cascade(now: int) -> list[Json]:
     """The story that needs `demo_lineage`."""
     return _told(now, _stuck_stock)
+
+
+def demo_policy() -> str:
+    return _POLICY
 
 
 def demo_lineage() -> str:

@@ -26,7 +26,10 @@ class NoteKind(StrEnum):
     LANDMARK = "landmark"
     SYNC = "sync"
     SEEN = "seen"
-    """Each type and each owner, so that a filter can tell a misspelt one."""
+    """Each type, owner, team and label, so that a filter can tell a misspelt one."""
+    PROJECT_ID = "project id"
+    RULES = "rules"
+    """A digest of the mappings and the policy that each running writer holds."""
     SIGNED_OUT = "signed out"
     FAILED_JOB = "failed job"
 

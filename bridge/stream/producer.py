@@ -28,7 +28,7 @@ def outgoing(parsed: Parsed) -> Outgoing:
     The key is the element, so that one worker usually has an alarm to itself. Nothing depends on that but speed.
     """
     timed = parsed.timed
-    value = orjson.dumps(vars(timed.alert) | {"received_at": datetime.fromtimestamp(timed.arrived, UTC)})
+    value = orjson.dumps(timed.alert.fields() | {"received_at": datetime.fromtimestamp(timed.arrived, UTC)})
     if len(value) > MAX_BYTES:
         raise Unreadable(TOO_LARGE)
     return Outgoing(address_of(parsed.observations[0]).element.key.encode(), value)

@@ -1,17 +1,17 @@
 """Prometheus metrics, the same for the worker and the server. docs/production.md lists them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from bridge.dataphin.status import SyncStatus, read_sync_status
+from bridge.dataphin.status import SyncStatus, read_sync_statuses
 from bridge.ingest.intake import Intake
-from bridge.query.summaries import count_open
 from bridge.runtime.jobs import JobRunner
 from bridge.store.freshness import read_freshness
 from bridge.store.notes import NoteKind, read_notes
+from bridge.store.summaries import STANDINGS, Standing, count_open
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -22,7 +22,8 @@ class Metrics(Collector):
     def __init__(self, intake: Intake, jobs: JobRunner) -> None:
         self._intake = intake
         self._jobs = jobs
-        self._sync: SyncStatus | None = None
+        self._syncs: list[SyncStatus] = []
+        self._open: Mapping[Standing, int] = {}
         self._registry = registry = CollectorRegistry()
         registry.register(self)
         ProcessCollector(registry=registry)
@@ -39,7 +40,6 @@ class Metrics(Collector):
         self._lag = Gauge(
             "alarm_bridge_lag", "Records that the group has yet to commit", ["partition"], registry=registry
         )
-        self._open = Gauge("alarm_bridge_open_alarms", "Open alarms", ["severity"], registry=registry)
         self._swept = Gauge(
             "alarm_bridge_swept_timestamp_seconds", "How far the clock has been swept", registry=registry
         )
@@ -62,10 +62,11 @@ class Metrics(Collector):
         freshness = await read_freshness(store)
         self._swept.set(freshness.swept_to or 0)
         self._newest.set(freshness.newest_alert or 0)
-        self._sync = await read_sync_status(self._intake.db)
+        self._syncs = await read_sync_statuses(self._intake.db)
         self._lost.set(len(await read_notes(store, NoteKind.LOST)))
-        for severity, count in (await count_open(store)).items():
-            self._open.labels(severity.lower()).set(count)
+        counts = await count_open(store)
+        teams = {"", *(each.team for each in (*self._open, *counts))}
+        self._open = {Standing(name, team): counts[Standing(name, team)] for name in STANDINGS for team in teams}
 
     def collect(self) -> Iterator[Metric]:
         alerts = CounterMetricFamily("alarm_bridge_alerts", "Messages read", labels=["type", "outcome"])
@@ -80,7 +81,11 @@ class Metrics(Collector):
         for name, count in dict(self._jobs.failures).items():
             failures.add_metric([name], count)
         yield failures
-        yield from _sync_metrics(self._sync) if self._sync else ()
+        open_alarms = GaugeMetricFamily("alarm_bridge_open_alarms", "Open alarms", labels=["severity", "team"])
+        for (severity, team), count in self._open.items():
+            open_alarms.add_metric([severity.lower(), team], count)
+        yield open_alarms
+        yield from _sync_metrics(self._syncs) if self._syncs else ()
         yield GaugeMetricFamily(
             "alarm_bridge_waiting", "1 while waiting for a server", bool(self._jobs.retrying.waiting_for)
         )
@@ -89,11 +94,14 @@ class Metrics(Collector):
         return generate_latest(self._registry)
 
 
-def _sync_metrics(sync: SyncStatus) -> Iterator[Metric]:
-    prefix = "alarm_bridge_dataphin"
-    yield GaugeMetricFamily(f"{prefix}_calls_left", "Calls to Dataphin's API that are left today", sync.calls_left)
-    yield GaugeMetricFamily(f"{prefix}_success_timestamp_seconds", "Its last answer", sync.last_success or 0)
-    if sync.undelivered is not None:
-        yield GaugeMetricFamily(
-            f"{prefix}_undelivered", "Messages that it failed to deliver, in a day", sync.undelivered
-        )
+def _sync_metrics(syncs: list[SyncStatus]) -> Iterator[Metric]:
+    def gauge(name: str, text: str, value_of: Callable[[SyncStatus], int | None]) -> Metric:
+        family = GaugeMetricFamily(f"alarm_bridge_dataphin_{name}", text, labels=["tenant"])
+        for sync in syncs:
+            if (value := value_of(sync)) is not None:
+                family.add_metric([sync.label], value)
+        return family
+
+    yield gauge("calls_left", "Calls to Dataphin's API that are left today", lambda sync: sync.calls_left)
+    yield gauge("success_timestamp_seconds", "Its last answer", lambda sync: sync.last_success or 0)
+    yield gauge("undelivered", "Messages that it failed to deliver, in a day", lambda sync: sync.undelivered)

@@ -1,17 +1,25 @@
 """Whether the bridge can be trusted right now, and what its admin should mend."""
 
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+import orjson
+
+from bridge.core.durations import DAY
 from bridge.core.errors import BridgeError
-from bridge.dataphin.status import SyncStatus, read_sync_status
+from bridge.core.tables import IGNORED
+from bridge.dataphin.status import SyncStatus, read_sync_statuses
 from bridge.ingest.clock_watch import ClockFindings, read_clock_findings
 from bridge.ingest.rejects import list_rejects
+from bridge.ingest.rules_in_use import writers_by_rules
 from bridge.query.json_forms import Json, JsonForms
-from bridge.query.summaries import count_open
+from bridge.store.base import Store
+from bridge.store.concurrency import together
 from bridge.store.database import Database
 from bridge.store.freshness import Freshness, read_freshness
 from bridge.store.notes import NoteKind, read_notes
+from bridge.store.summaries import STANDINGS, count_open
 
 
 @dataclass
@@ -38,7 +46,12 @@ class BridgeStatus:
     projects_without_finish: list[str]
     lost: list[str]
     failing_jobs: dict[str, str]
-    sync: SyncStatus | None
+    sync: list[SyncStatus]
+    ignored: int
+    """By the policy, in the last week."""
+    writers: dict[str, list[str]]
+    """By the mappings and policy that they hold."""
+    projects_with_several_ids: list[str]
     partitions: list[PartitionLag] | None = None
     kafka_error: str | None = None
 
@@ -50,7 +63,7 @@ class BridgeStatus:
         fresh = self.freshness
         return {name: value for name, value in vars(self).items() if name not in ("now", "freshness")} | {
             "stale": self.stale,
-            "sync": self.sync and _sync_json(self.sync, forms),
+            "sync": [_sync_json(each, forms) for each in self.sync],
             "swept_to": forms.time(fresh.swept_to),
             "newest_alert": forms.time(fresh.newest_alert),
             "sweep_age": fresh.swept_to and self.now - fresh.swept_to,
@@ -59,7 +72,7 @@ class BridgeStatus:
 
 
 def _sync_json(sync: SyncStatus, forms: JsonForms) -> Json:
-    shown = ("calls_a_day", "calls_left", "errors", "undelivered")
+    shown = ("label", "calls_a_day", "calls_left", "errors", "undelivered")
     return {name: getattr(sync, name) for name in shown} | {"last_success": forms.time(sync.last_success)}
 
 
@@ -67,21 +80,38 @@ async def ask_status(db: Database, read_lag: ReadLag | None) -> BridgeStatus:
     store = db.store
     failing = await read_notes(store, NoteKind.LAST_ERROR)
     finishing = await read_notes(store, NoteKind.LAST_FINISH)
+    counts = await count_open(store)
     status = BridgeStatus(
         store=store.label,
         now=db.now(),
         freshness=await read_freshness(store),
-        open_alarms=await count_open(store),
+        open_alarms={name: sum(count for each, count in counts.items() if each.severity == name) for name in STANDINGS},
         rejects=len(await list_rejects(store)),
         clock=await read_clock_findings(store),
         unknown_reasons=list(await read_notes(store, NoteKind.UNKNOWN_REASON)),
         projects_without_finish=[project for project in failing if project not in finishing],
         lost=list(await read_notes(store, NoteKind.LOST)),
         failing_jobs=await read_notes(store, NoteKind.FAILED_JOB),
-        sync=await read_sync_status(db),
+        sync=await read_sync_statuses(db),
+        ignored=await _count_ignored(db),
+        writers=await writers_by_rules(db),
+        projects_with_several_ids=await _projects_with_several_ids(store),
     )
     try:
         status.partitions = await read_lag() if read_lag else None
     except BridgeError as error:
         status.kafka_error = str(error)
     return status
+
+
+async def _count_ignored(db: Database) -> int:
+    today = db.now() // DAY
+    days = await together(db.store.read(IGNORED, (day,), columns=["alerts"]) for day in range(today - 7, today + 2))
+    return sum(row["alerts"] for rows in days for row in rows)
+
+
+async def _projects_with_several_ids(store: Store) -> list[str]:
+    """They are in two tenants whose alerts are not labelled apart, so their jobs and tables of one name merge."""
+    seen = map(orjson.loads, await read_notes(store, NoteKind.PROJECT_ID))
+    ids = Counter((scope, project) for scope, project, _ in seen)
+    return sorted({project for (_, project), count in ids.items() if count > 1})

@@ -13,8 +13,7 @@ from bridge.web import probes
 from bridge.web.api import actions, intake, questions
 from bridge.web.auth.guard import Guard
 from bridge.web.console import actions as console_actions
-from bridge.web.console import sign_in
-from bridge.web.console import views as console
+from bridge.web.console import routing, sign_in, silences, views
 from bridge.web.service import Service, status_of
 
 _FAILURES = {
@@ -50,7 +49,8 @@ def create_app(service: Service) -> FastAPI:
         questions.router,
         actions.router,
         probes.router,
-        console.router,
+        views.router,
+        silences.router,
         console_actions.router,
         sign_in.router,
     ):
@@ -76,7 +76,7 @@ async def _invalid(_: Request, invalid: RequestValidationError) -> Response:
 async def _not_found(request: Request, _: Exception) -> Response:
     if request.url.path.startswith("/api/"):
         return JSONResponse({"detail": "There is no such route. /openapi.json lists them."}, 404)
-    return await console.no_such_page(request, request.app.state.service)
+    return await routing.no_such_page(request, request.app.state.service)
 
 
 async def _gone(_: Request, __: ClientDisconnect) -> Response:

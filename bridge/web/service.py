@@ -66,6 +66,9 @@ class Service:
     def forms(self) -> JsonForms:
         return JsonForms(self.db.zone)
 
+    def user(self, token: Token | None, named: str | None = None) -> str:
+        return token.name if token else named or self.local_user
+
     async def measure_lag(self) -> None:
         if self.read_lag:
             self.metrics.set_lag({each.partition: each.lag for each in await self.read_lag()})

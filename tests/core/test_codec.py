@@ -13,43 +13,50 @@ from tests.support.timelines import Story, act, clock, reported, task
 
 # Add to the end of these. To change a name, list the old one in the codec instead.
 STORED_NAMES = {
-    "Observation": "kind time arrived id report action carry_over recovery",
+    "Observation": "kind time arrived id report action carry_over recovery silence silence_end",
     "MappedAlert": (
         "about severity reading event_id services links traits known reopens quiet_after expire_after alert"
-        " anew_after monitors"
+        " anew_after monitors team ignored"
     ),
     "Description": (
-        "address parameter_name index_name message_type reason message key_point runbook subject properties urls"
+        "address parameter_name index_name message_type reason message key_point runbook subject properties"
+        " urls tenant env"
     ),
     "Address": "element parameter index",
     "Entity": "key type name agent id",
     "Reading": "value display range number",
     "Link": "role address",
-    "Action": "user saw text period sequence shown request alerts_seen",
+    "Action": "user saw text period sequence shown request alerts_seen to ends_timed_mask",
     "Position": "time rank id",
     "Shown": "about reading services",
-    "CarryOver": "finished masked_until monitors recovered_until",
+    "CarryOver": "finished masked_until monitors recovered_until timed_mask",
+    "TimedMask": "since until root element parameter user text",
     "Recovery": "saw true_until of_task",
+    "Silence": "id match start end weekly text user created",
+    "Weekly": "days opens length zone",
+    "SilenceEnd": "id time user",
     "State": (
         "position tree finished masked_until last_notice value last_point monitors actions previous"
-        " requests recovered_until"
+        " requests recovered_until silences silences_ended timed_mask ignored"
     ),
     "Tree": (
         "root latest last_raise silent_since alerts reasons event_ids services links traits phases owner"
         " user_status masked comment last_action newest ended ending earlier_phases acknowledged"
-        " services_since recent_alerts last_news"
+        " services_since recent_alerts last_news silenced_by silenced_until silences_change facts_since"
     ),
     "Root": "id position arrived",
-    "Reason": "severity reading last_seen count quiet_after expire_after project",
+    "Reason": "severity reading last_seen count quiet_after expire_after project team",
     "DatedLink": "link since",
     "Phase": "time severity owner masked value reason message_type project",
-    "Record": "root number time arrived type severity status user_status user note reading about services links",
+    "Record": ("root number time arrived type severity status user_status user note reading about services links team"),
     "LatestValue": "time value",
     "EndedTree": "root last_raise records user_status",
+    "IgnoredOnDay": "day alerts",
     "Summary": (
         "root alarm element element_id element_type parameter index message_type reason value message"
         " comment subject project services links traits phases opened changed change last_raise last_action"
-        " count alerts masked_until ends ending acknowledged earlier_phases run hint"
+        " count alerts masked_until ends ending acknowledged earlier_phases run hint team task_owner tenant"
+        " env silenced_by facts_since"
     ),
     "ServiceName": "id name is_project since",
     "NamedAlarm": "role alarm since",

@@ -162,7 +162,7 @@ async def test_the_days_calls_are_shared_and_go_to_the_worst_first(either, datap
 
 async def test_the_job_leaves_calls_for_the_evening(bridge):
     midnight = (NOW // DAY + 1) * DAY - 8 * HOUR
-    budget = Budget(bridge.db, 200)
+    budget = Budget(bridge.db, 200, "1")
     spent_by_hour = []
     for minute in range(0, 24 * 60, 10):
         bridge.db.clock = lambda minute=minute: midnight + 60 * minute
@@ -197,7 +197,7 @@ def test_the_command_status_and_metrics_and_no_call_without_a_url(run, dataphin,
     assert "SignatureDoesNotMatch" in run("status", code=None).stdout
 
     assert run.json("sync", "--once")["cleared"] == 1
-    status = run.json("status")["sync"]
+    (status,) = run.json("status")["sync"]
     assert (status["calls_left"], status["undelivered"]) == (1_000 - len(dataphin.received), 3)
     assert status["last_success"] and not status["errors"]
     assert not any(SECRET.encode() in file.read_bytes() for file in tmp_path.iterdir())

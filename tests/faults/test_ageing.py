@@ -15,8 +15,8 @@ from bridge.core.rows import GRACE
 from bridge.core.tables import deletion
 from bridge.engine.engine import Engine
 from bridge.engine.sweep import sweep
-from bridge.query.summaries import open_trees
 from bridge.samples import alerts
+from bridge.store.summaries import open_trees
 from tests.support.soak import SOAKING
 from tests.support.stores import NOW, feed, opened, records_of, rows, scratch_bridge
 from tests.support.upkeep import faults, restore

@@ -59,16 +59,26 @@ async def scratch_bridge():
             yield bridge
 
 
-def intake_of(bridge):
-    return Intake(bridge, Parser(default_mapper()), "test")
+def intake_of(bridge, mapper=None):
+    return Intake(bridge, Parser(mapper or default_mapper()), "test")
+
+
+def with_policy(folder, text):
+    """A mapper that has the default mappings and this policy."""
+    (folder / "policy.yaml").write_text(text)
+    return Mapper(load_mappings(folder), ZONE)
+
+
+def set_clock(bridge, time):
+    bridge.db.clock = lambda: time
 
 
 async def records_of(bridge, root):
     return (await ask_alarm(Reader(bridge.db), AlarmRequest(root=root))).records
 
 
-async def feed(bridge, alerts):
-    intake = intake_of(bridge)
+async def feed(bridge, alerts, mapper=None):
+    intake = intake_of(bridge, mapper)
     await intake.store(intake.take_all(Message(json.dumps(alert).encode(), "test") for alert in alerts))
     return intake
 

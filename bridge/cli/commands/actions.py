@@ -10,7 +10,7 @@ import typer
 from bridge.actions.act import ActionResult, act
 from bridge.actions.request import ActionRequest
 from bridge.cli.asking import open_as_of_now, warn_of_unknown_names
-from bridge.cli.options import FAILED, AsJson, Command, login_name, validated
+from bridge.cli.options import FAILED, AsJson, Command, User, login_name, validated
 from bridge.cli.output.alarms import headline
 from bridge.cli.output.terminal import complain, console, print_json, remark, say
 from bridge.cli.settings import Settings
@@ -30,6 +30,7 @@ class _Words(NamedTuple):
 
 _WORDS = {
     Kind.ACK: _Words("Take ownership of alarms.", done="Acknowledged"),
+    Kind.ASSIGN: _Words("Hand alarms over --to someone, whoever has them.", done="Assigned"),
     Kind.RELEASE: _Words("Give up ownership of alarms, whoever has it.", done="Released"),
     Kind.COMMENT: _Words("Add --text to alarms.", done="Commented on"),
     Kind.MASK: _Words("Mask alarms until they clear, or --for a period.", done="Masked"),
@@ -74,8 +75,9 @@ def _command(kind: Kind) -> Command:
         incident: Annotated[
             str | None, typer.Option(metavar="ID", help="A whole incident: its cause's root, or its burst id.")
         ] = None,
-        user: Annotated[
-            str | None, typer.Option(envvar="BRIDGE_USER", help="Who acts. Default: your login name.")
+        user: User = None,
+        to: Annotated[
+            str | None, typer.Option(metavar="USER", hidden=kind is not Kind.ASSIGN, help="The new owner.")
         ] = None,
         text: Annotated[str, typer.Option(help="A comment.")] = "",
         period: Annotated[
@@ -86,7 +88,7 @@ def _command(kind: Kind) -> Command:
         as_json: AsJson = False,
     ) -> int:
         given = {"roots": roots, "incident": incident, "filter": filters, "user": user, "text": text, "period": period}
-        request = validated(ActionRequest, given | {"dry_run": dry_run})
+        request = validated(ActionRequest, given | {"to": to, "dry_run": dry_run})
         asks = sys.stdin.isatty() and sys.stderr.isatty() and not (yes or dry_run)
         async with open_as_of_now(settings) as db:
             await warn_of_unknown_names(db, filters)
@@ -99,12 +101,12 @@ def _command(kind: Kind) -> Command:
                 _print_result(kind, result)
         if not results:
             remark("No open alarm matches the filters.", "yellow")
-        elif kind is Kind.MASK and not roots:
-            remark("The mask covers only the alarms that are open now. Others that match later will not be masked.")
+        if kind is Kind.MASK and not roots:
+            remark("A mask covers only the alarms that are open now. For those to come, use `silence add`.", "yellow")
         return FAILED if any(result.outcome == "refused" for result in results) else 0
 
     command.__doc__ = _WORDS[kind].help
     return command
 
 
-ack, release, comment, mask, unmask, clear = map(_command, _WORDS)
+ack, assign, release, comment, mask, unmask, clear = map(_command, _WORDS)

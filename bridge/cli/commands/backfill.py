@@ -62,6 +62,7 @@ async def backfill(
         if start and stop and start >= stop:
             raise UsageError("--since is not before --until")
         intake = await mappers.intake_for(db, settings, "backfill", RejectNotices(), dry_run=dry_run)
+        await mappers.warn_of_other_rules(db, intake.mapper.mappings)
         with start_load(intake, dry_run=dry_run) as load, progress() as report:
             job = Backfill(reader, TopicRange(partition or [], first, last, start, stop), load, name_gap)
             await job.read(report)

@@ -12,7 +12,7 @@ from bridge.cli import wiring
 from bridge.cli.asking import Output, asking
 from bridge.cli.inputs import check_readable
 from bridge.cli.options import FAILED, AsJson, validated
-from bridge.cli.output.terminal import badge, cell, complain, console, print_json, say
+from bridge.cli.output.terminal import badge, cell, complain, console, print_json, remark, say
 from bridge.cli.settings import Settings, SyncSettings
 from bridge.core.errors import BridgeError, UsageError
 from bridge.dependencies.lineage import count_lineage, save_lineage
@@ -25,6 +25,7 @@ from bridge.runtime.jobs import JobRunner, stop_signal
 async def import_lineage(
     file: Annotated[Path, typer.Argument(help="CSV with the columns task and upstream; - is standard input.")],
     settings: Settings,
+    tenant: Annotated[str | None, typer.Option(help="Only for alarms with this label. By default, for all.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Replace the dependencies between tasks. A task is project.name or a node id; an upstream may be a data source."""
@@ -35,7 +36,7 @@ async def import_lineage(
     except OSError as error:
         raise BridgeError(f"Cannot read {file}: {error.strerror}") from None
     async with wiring.open_db(settings, create_embedded=True) as db:
-        await save_lineage(db, feeds)
+        await save_lineage(db, feeds, validated(LineageOptions, {"tenant": tenant}).tenant)
     counts = count_lineage(feeds)
     if as_json:
         print_json(counts)
@@ -51,7 +52,7 @@ async def show_lineage(
 ) -> None:
     """Draw what is above and below a task, with the severity of any open alarm."""
     async with asking(settings, Output(json_=as_json)) as ask:
-        found = await ask_lineage(ask.reader, validated(LineageRequest, {"task": task, "depth": options.depth}))
+        found = await ask_lineage(ask.reader, validated(LineageRequest, {"task": task, **dict(options)}))
         if as_json:
             print_json(found.json(ask.forms))
         else:
@@ -75,6 +76,7 @@ async def sync(
     once: Annotated[
         bool, typer.Option("--once", help="One pass, which may spend all the calls that are left.")
     ] = False,
+    tenant: Annotated[str | None, typer.Option(help="The same as --dataphin-label.")] = None,
     as_json: AsJson = False,
 ) -> int:
     """Ask Dataphin what has recovered and what depends on what, until stopped. `worker` and `serve` do this too."""
@@ -82,6 +84,7 @@ async def sync(
 
     if (access := settings.dataphin()) is None:
         raise UsageError("`sync` needs BRIDGE_DATAPHIN_URL, with its _TENANT, _KEY_ID and _KEY_SECRET")
+    access.label = (tenant or access.label).strip()
     async with wiring.open_db(settings) as db:
         syncing = Sync(Engine(db), access)
         if not once:
@@ -95,6 +98,8 @@ async def sync(
         say(f"Made {result.calls:,} calls: {found}.")
     for error, count in result.errors.items():
         complain(f"{error}, {count:,} times." if count > 1 else f"{error}.")
+    if result.left_out:
+        remark(f"{result.left_out:,} open alarms have another tenant or env, and were not asked about.", "yellow")
     if result.ran_out:
         complain(f"Today's {access.calls_a_day:,} calls are spent, and some questions were not asked.")
     return 0 if result.answered else FAILED

@@ -14,6 +14,7 @@ from typing import Annotated
 import orjson
 import typer
 
+from bridge.actions.silence import SilenceRequest, add_silence
 from bridge.cli import mappers, wiring
 from bridge.cli.commands.serve import Port
 from bridge.cli.inputs import RejectNotices
@@ -30,9 +31,13 @@ from bridge.mapping.files import Message
 from bridge.query.reader import Reader
 from bridge.runtime.jobs import Job
 from bridge.samples.alerts import Json
-from bridge.samples.demo import demo_cascade, demo_lineage, demo_night, demo_sequel
+from bridge.samples.demo import demo_cascade, demo_lineage, demo_night, demo_policy, demo_sequel
 
 _ARRIVES_EVERY = 8
+_PLANNED_WORK = [
+    {"filter": {"element": "*dim_shop"}, "period": "4h", "text": "The shop table is being rebuilt"},
+    {"filter": {"team": "platform"}, "every": "sat", "from": "22:00", "until": "22:30", "text": "Weekly maintenance"},
+]
 
 
 async def demo(
@@ -53,11 +58,14 @@ async def demo(
         return
     folder = tempfile.mkdtemp(prefix="alarm-demo-")
     # Built without the environment, so that the demo can never reach a real store.
-    settings = Settings.model_construct(store=f"sqlite:///{Path(folder, 'alarms.db')}")
+    settings = Settings.model_construct(store=f"sqlite:///{Path(folder, 'alarms.db')}", mappings=Path(folder))
+    Path(folder, "policy.yaml").write_text(demo_policy())
     async with wiring.open_db(settings, create_embedded=True) as db:
         intake = await mappers.intake_for(db, settings, "demo", RejectNotices())
         await _feed(intake, night)
         await save_lineage(db, read_lineage(demo_lineage().encode(), "the demo"))
+        for planned in _PLANNED_WORK:
+            await add_silence(intake.engine, SilenceRequest.model_validate(planned), "demo")
         await sweep(intake.engine, db.now())
         if serve:
             try:
@@ -76,8 +84,8 @@ async def demo(
     root = trees[0].root
     say("")
     say("Try these on the same store:", "bold")
-    say(f"  export BRIDGE_STORE={shlex.quote(settings.store)}")
-    for command in ("active", f"show {root}", f"ack {root}", "active --at 2h", "report --since 12h", "serve"):
+    say(f"  export BRIDGE_STORE={shlex.quote(settings.store)} BRIDGE_MAPPINGS={shlex.quote(folder)}")
+    for command in ("active --team trade", f"show {root}", f"ack {root}", "silence list", "handover", "serve"):
         say(f"  {program} {command}")
 
 

@@ -42,6 +42,7 @@ async def ingest(
             await check_addressing(db.store, restore.addressing, of="The export")
             if has_alerts or restore.remapped_formats or not restore.addressing:
                 await check_addressing(db.store, intake.mapper.mappings.addressing())
+                await mappers.warn_of_other_rules(db, intake.mapper.mappings)
             await load.finish(report)
             await load.retrying(lambda: sweep_unless_worker(intake.engine))
     if 1 in restore.remapped_formats:
@@ -103,7 +104,7 @@ async def worker(
         intake = await mappers.intake_for(db, settings, "worker", log_reject)
         running = Worker(intake, kafka, wiring.group_of(settings, db), session_timeout)
         with probes(running, metrics_host, metrics_port) if metrics_port else nullcontext():
-            await running.run(wiring.configured_jobs(settings, intake.engine))
+            await running.run(wiring.configured_jobs(settings, intake))
 
 
 def log_reject(origin: str, cause: str) -> None:

@@ -57,4 +57,4 @@ async def serve(
                 await producer.send([outgoing(each) for each in accepted])
 
             service.publish = publish
-        await server.serve(service, listener, *wiring.configured_jobs(settings, intake.engine))
+        await server.serve(service, listener, *wiring.configured_jobs(settings, intake))

@@ -1,5 +1,6 @@
 """Commands for setting up: `init`, `preview`, `mapping check`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,8 +16,11 @@ from bridge.core.model import Observation
 from bridge.ingest.preview import Previewed, preview_alarms
 from bridge.mapping.checks import failed_examples, likely_slips, new_reasons
 from bridge.mapping.envelope import Unreadable
+from bridge.mapping.loader import Mappings
 from bridge.query.json_forms import JsonForms
-from bridge.store.database import open_database
+from bridge.query.names import unknown_names
+from bridge.store.database import is_ready, open_database
+from bridge.store.fixed_settings import check_addressing
 
 
 async def init(
@@ -54,7 +58,7 @@ async def preview(files: Files, settings: Settings, received_at: ReceivedAt = No
                 observations += parser.parse(message).observations
             except Unreadable as cause:
                 rejected(message.origin, str(cause))
-    found = preview_alarms(observations)
+    found = preview_alarms(observations, parser.mapper.mappings.policy)
     if as_json:
         print_json([each.json(JsonForms(parser.mapper.zone)) for each in found])
     else:
@@ -64,7 +68,7 @@ async def preview(files: Files, settings: Settings, received_at: ReceivedAt = No
 
 def _print_preview(found: list[Previewed], times: Times) -> None:
     print_table(
-        ["Severity", "Element", "Parameter", "Index", "Value", "Count", times.heading("Opened"), "State"],
+        ["Severity", "Element", "Parameter", "Index", "Value", "Count", times.heading("Opened"), "State", "Policy"],
         (
             [
                 badge(each.severity),
@@ -75,6 +79,7 @@ def _print_preview(found: list[Previewed], times: Times) -> None:
                 each.count,
                 times.short(each.opened),
                 each.state,
+                ", ".join(f"{key}: {Path(place).name}" for key, place in each.decided_by.items()),
             ]
             for each in found
         ),
@@ -82,15 +87,31 @@ def _print_preview(found: list[Previewed], times: Times) -> None:
 
 
 async def check(settings: Settings) -> int:
-    """Validate the mappings and run their examples."""
+    """Validate the mappings and the policy, run the examples, and compare them with the store if there is one."""
     mapper = mappers.lone_mapper(settings)
     if failures := [*likely_slips(mapper.mappings), *failed_examples(mapper)]:
         complain("\n".join(failures))
         return FAILED
     if added := new_reasons(mapper.mappings):
         remark(f"Dataphin does not document these reasons, so check their spelling: {', '.join(added)}.", "yellow")
+    await _check_against_store(settings, mapper.mappings)
     types = mapper.mappings.types.values()
     reasons = sum(len(alarm.reasons) for mapping in types for alarm in mapping.alarms)
     examples = sum(len(mapping.examples) for mapping in types)
     say(f"{len(types)} message types and {reasons} reasons are valid; {examples} examples hold.")
+    if rules := mapper.mappings.policy.rules:
+        say(f"The policy is valid; rules: {len(rules)}.")
     return 0
+
+
+async def _check_against_store(settings: Settings, mappings: Mappings) -> None:
+    async with wiring.open_store(settings) as store:
+        if not await is_ready(store):
+            return
+        await check_addressing(store, mappings.addressing(), remember=False)
+        policy = mappings.policy
+        unknown = await unknown_names(store, *(rule.match for rule in policy.rules if not rule.ignore))
+    for rule, place in zip(policy.rules, policy.places, strict=True):
+        for kind, name in unknown:
+            if name in rule.match.patterns().get(kind.replace(" ", "_"), ()):
+                remark(f"{place}: no {kind} like {name} has alerted in {store.label}. Is it spelled right?", "yellow")

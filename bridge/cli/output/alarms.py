@@ -28,16 +28,25 @@ def what(alarm: Summary | StoredRecord) -> Text:
     return cell(alarm.parameter) + cell(f" {alarm.index}" if alarm.index else "", "dim")
 
 
+def _name(alarm: Summary | StoredRecord, style: str = "") -> Text:
+    labels = alarm.labels if isinstance(alarm, Summary) else ""
+    return cell(alarm.element, style) + cell(f" ({labels})" if labels else "", "dim")
+
+
 def headline(alarm: Summary | StoredRecord) -> Text:
-    parts = [badge(alarm.severity, alarm.masked), cell(alarm.element, "bold"), what(alarm)]
+    parts = [badge(alarm.severity, alarm.masked), _name(alarm, "bold"), what(alarm)]
     return Text(" ").join(parts) + cell(f": {alarm.value}")
 
 
 def byline(tree: Summary, times: Times) -> Text:
     count = f", {tree.count} times" if (tree.count or 0) > 1 else ""
     owner = f", owned by {tree.owner}" if tree.owner else ""
+    team = f", team {tree.team}" if tree.team else ""
+    silences = f", silence {' '.join(tree.silenced_by)}" if tree.silenced_by and not tree.ending else ""
     ended = f", {tree.ending} {times.full(tree.ended)}" if tree.ending else ""
-    return cell(f"{tree.root}  since {times.full(tree.opened)}{count}{owner}{ended}", "dim") + _hint(tree, times)
+    return cell(f"{tree.root}  since {times.full(tree.opened)}{count}{team}{owner}{silences}{ended}", "dim") + _hint(
+        tree, times
+    )
 
 
 def _hint(tree: Summary, times: Times) -> Text:
@@ -57,7 +66,7 @@ def print_alarms(trees: list[Summary], times: Times) -> None:
         (
             [
                 badge(tree.severity, tree.masked),
-                tree.element,
+                _name(tree),
                 what(tree),
                 cell(tree.value) + _hint(tree, times),
                 tree.count,

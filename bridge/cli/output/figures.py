@@ -56,7 +56,14 @@ def print_elements(elements: list[Element], times: Times) -> None:
     print_table(
         ["Severity", "Element", "Type", "Open", "Masked", times.heading("Last seen")],
         (
-            [badge(each.severity), each.name, each.type, each.open, each.masked, times.short(each.last_seen)]
+            [
+                badge(each.severity),
+                f"{each.name} {each.scope}".strip(),
+                each.type,
+                each.open,
+                each.masked,
+                times.short(each.last_seen),
+            ]
             for each in elements
         ),
     )

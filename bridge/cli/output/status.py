@@ -22,7 +22,8 @@ def print_status(status: BridgeStatus, times: Times) -> None:
             "Open alarms": open_alarms or "none",
             "Rejects": f"{status.rejects:,}",
             "Clock skew": f"{status.clock.skewed:,} alerts",
-            **({"Dataphin's API": _sync(status.sync, aged)} if status.sync else {}),
+            **({"Ignored by the policy": f"{status.ignored:,} in the last week"} if status.ignored else {}),
+            **{f"Dataphin's API {sync.label}".strip(): _sync(sync, aged) for sync in status.sync},
         }
     )
     if status.partitions:
@@ -44,10 +45,15 @@ def _problems(status: BridgeStatus) -> Iterator[str]:
         yield status.kafka_error
     for job, cause in status.failing_jobs.items():
         yield f"The job {job} is failing: {cause}"
-    for error in status.sync.errors if status.sync else ():
-        yield f"In the last sync, {error}."
-    if status.sync and status.sync.undelivered:
-        yield f"Dataphin failed to deliver {status.sync.undelivered:,} messages to a custom channel in the last day."
+    for sync in status.sync:
+        yield from (f"In the last sync, {error}." for error in sync.errors)
+        if sync.undelivered:
+            yield f"Dataphin failed to deliver {sync.undelivered:,} messages to a custom channel in the last day."
+    if len(status.writers) > 1:
+        groups = "; ".join(f"{rules}: {', '.join(writers)}" for rules, writers in status.writers.items())
+        yield f"Running writers hold different mappings or policies. Restart those that are behind. {groups}."
+    if projects := status.projects_with_several_ids:
+        yield f"In 30 days these projects came with two ids, so label each tenant's alerts: {', '.join(projects)}."
     if lost := {*status.lost, *(each.lost for each in status.partitions or () if each.lost)}:
         yield f"Kafka deleted these records before they were read: {', '.join(sorted(lost))}."
     if hours := status.clock.wrong_zone_hours:

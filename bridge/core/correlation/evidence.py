@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from bridge.core.ids import digest
 from bridge.core.runs import Run
 from bridge.core.summary import Summary
 
@@ -18,6 +19,7 @@ class Onset(NamedTuple):
     subject: str
     alarm: str
     run: Run | None = None
+    scope: str = ""
 
 
 @dataclass
@@ -54,6 +56,11 @@ class Edge(NamedTuple):
 
 BURST = "burst_"
 LATE = "late_"
+
+
+def group_id(kind: str, name: object, scope: str) -> str:
+    """For an incident that has no known cause."""
+    return f"{kind}{name}" + (f"_{digest(scope.encode())[:6]}" if scope else "")
 
 
 def first_near(onsets: Sequence[Onset], time: int, within: int) -> Onset | None:

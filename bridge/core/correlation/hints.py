@@ -15,6 +15,7 @@ LATER_RUN = "probably over: a later run for that date finished at {time}"
 class Finish(NamedTuple):
     time: int
     run: Run
+    scope: str
 
 
 def can_be_hinted(tree: Summary) -> bool:
@@ -25,20 +26,22 @@ def with_hints(trees: list[Summary], finishes: list[Finish]) -> list[Summary]:
     """`finishes` are in order. Only one that came after the alarm's last alert counts."""
     if not finishes:
         return trees
-    by_table = {table_of(each.run.task): each.time for each in finishes}
-    by_instance = {each.run.instance: each.time for each in finishes if each.run.instance}
-    by_date = {(each.run.node, each.run.date): each.time for each in finishes if each.run.node and each.run.date}
+    by_table = {(each.scope, table_of(each.run.task)): each.time for each in finishes}
+    by_instance = {(each.scope, each.run.instance): each.time for each in finishes if each.run.instance}
+    by_date = {
+        (each.scope, each.run.node, each.run.date): each.time for each in finishes if each.run.node and each.run.date
+    }
 
     def hint(tree: Summary) -> Hint | None:
         if tree.run is None:
             wording = RULES_TASK
-            time = by_table.get(table_of(tree.subject)) if Trait.STRONG_RULE in tree.traits else None
+            time = by_table.get((tree.scope, table_of(tree.subject))) if Trait.STRONG_RULE in tree.traits else None
         elif tree.element_type == BASELINE:
             wording = KEY_TASK
-            time = by_instance.get(tree.run.instance)
+            time = by_instance.get((tree.scope, tree.run.instance))
         else:
             wording = LATER_RUN
-            time = by_date.get((tree.run.node, tree.run.date))
+            time = by_date.get((tree.scope, tree.run.node, tree.run.date))
         return Hint(wording, time) if time and time > tree.last_seen else None
 
     return [replace(tree, hint=found) if (found := hint(tree)) else tree for tree in trees]

@@ -66,6 +66,16 @@ class Incident:
         return bool(self.cause and self.cause.ended and not self.ended)
 
     @property
+    def owners(self) -> list[str]:
+        return list(dict.fromkeys(tree.owner for tree in self.alarms if tree.owner))
+
+    @property
+    def last_comment(self) -> str:
+        commented = (tree for tree in self.alarms if tree.comment)
+        latest = max(commented, key=lambda tree: tree.last_action, default=None)
+        return latest.comment if latest else ""
+
+    @property
     def impact(self) -> Impact:
         kinds = Counter(tree.element_type for tree in self.counted if tree is not self.cause)
         return Impact(kinds[TASK], kinds[BASELINE], others=kinds.total() - kinds[TASK] - kinds[BASELINE])
@@ -92,7 +102,10 @@ class Incident:
 def correlate(
     trees: list[Summary], onsets: list[Onset], delays: list[Delay], known: Dependencies, *, is_history: bool = False
 ) -> list[Incident]:
-    """Every open tree stands in at least one incident, and an effect in the incident of each of its causes."""
+    """Every open tree stands in at least one incident, and an effect in the incident of each of its causes.
+
+    The trees, and all else, are of one scope.
+    """
     effects: dict[str, dict[str, Edge]] = defaultdict(dict)
     for edge in find_edges(trees, onsets, delays, known, is_history=is_history):
         if edge.cause != edge.effect.root:

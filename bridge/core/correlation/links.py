@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bridge.core.correlation import bursts
 from bridge.core.correlation.delays import Delay, is_late
-from bridge.core.correlation.evidence import BURST, LATE, Dependencies, Edge, Evidence, Onset, first_near
+from bridge.core.correlation.evidence import BURST, LATE, Dependencies, Edge, Evidence, Onset, first_near, group_id
 from bridge.core.durations import HOUR, spell_duration
 from bridge.core.keys import element_in
 from bridge.core.model import BASELINE, SCHEDULER, TASK, Role, Trait
@@ -169,7 +169,7 @@ def _in_bursts(
         if onset.trait == Trait.DATA_SOURCE and onset.root in by_root and not _readers_of(onset.subject, known)
     ]
     for burst in bursts.find_bursts(_unexplained_failures(by_root, onsets, explained)):
-        cause = f"{BURST}{burst.start}"
+        cause = group_id(BURST, burst.start, onsets[0].scope)
         wording = "one of {count} task failures in {span}"
         facts = {"count": f"{burst.tasks:,}", "span": spell_duration(burst.end - burst.start)}
         if source := first_near(sources, burst.start, bursts.WINDOW):
@@ -201,4 +201,4 @@ def _late_together(trees: list[Summary]) -> Iterator[Edge]:
     for date, late in by_date.items():
         if len({tree.element_id for tree in late}) >= _MANY_LATE:
             evidence = Evidence("late", "one of {count} late runs with no known cause", {"count": f"{len(late):,}"})
-            yield from (Edge(f"{LATE}{date}", tree, evidence) for tree in late)
+            yield from (Edge(group_id(LATE, date, tree.scope), tree, evidence) for tree in late)

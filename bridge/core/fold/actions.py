@@ -3,7 +3,8 @@
 from enum import Enum, auto
 
 from bridge.core.fold.outcome import Outcome
-from bridge.core.model import Action, Kind, Observation, Severity
+from bridge.core.keys import record_key
+from bridge.core.model import Action, Kind, Observation, Severity, TimedMask
 from bridge.core.tree import Ending, Record, RecordType, State, Status, Tree, UserStatus
 
 _REQUESTS_KEPT = 10
@@ -16,20 +17,26 @@ class Objection(Enum):
     OWNED_ALREADY = auto()
     NOT_OWNED = auto()
     NOT_MASKED = auto()
+    SILENCED = auto()
 
 
-def objection_to(kind: Kind, action: Action, tree: Tree | None) -> Objection | None:
-    """`tree` is the one that is open at the action's time."""
+def objection_to(kind: Kind, action: Action, state: State) -> Objection | None:
+    """`state` is that at the action's time."""
+    tree = state.tree
+    if action.ends_timed_mask:
+        return None if state.masked_until else Objection.ENDED
     if tree is None or action.saw < tree.root.position:
         return Objection.ENDED
     if kind is Kind.CLEAR and _has_fired_since(action, tree):
         return Objection.FIRED_AGAIN
     if kind is Kind.ACK and tree.owner is not None:
         return Objection.OWNED_ALREADY if tree.owner == action.user else Objection.OWNED_BY_ANOTHER
+    if kind is Kind.ASSIGN and tree.owner == action.to:
+        return Objection.OWNED_ALREADY
     if kind is Kind.RELEASE and tree.owner is None:
         return Objection.NOT_OWNED
     if kind is Kind.UNMASK and not tree.masked:
-        return Objection.NOT_MASKED
+        return Objection.SILENCED if tree.silenced_by else Objection.NOT_MASKED
     return None
 
 
@@ -42,10 +49,13 @@ def _has_fired_since(action: Action, tree: Tree) -> bool:
 def take_action(outcome: Outcome, seen: Observation, action: Action) -> None:
     state = outcome.state
     tree = state.tree
-    objection = objection_to(seen.kind, action, tree)
+    objection = objection_to(seen.kind, action, state)
     state.actions = max(state.actions, action.sequence)
     if action.request:
         state.requests = [*state.requests, action.request][-_REQUESTS_KEPT:]
+    if action.ends_timed_mask and not objection:
+        state.masked_until = None
+        state.timed_mask = None
     if tree is None or objection is Objection.ENDED:
         _record_on_ended_tree(outcome, seen, action)
         return
@@ -61,13 +71,19 @@ def take_action(outcome: Outcome, seen: Observation, action: Action) -> None:
         return
     change = _change(state, tree, seen, action)
     tree.comment = action.text or tree.comment
-    outcome.record(tree, change, seen, note=action.text, user=action.user)
+    outcome.record(tree, change, seen, note=_note(action), user=action.to or action.user)
+
+
+def _note(action: Action) -> str:
+    if not action.to:
+        return action.text
+    return f"Assigned by {action.user}" + (f": {action.text}" if action.text else "")
 
 
 def _change(state: State, tree: Tree, seen: Observation, action: Action) -> RecordType:
     match seen.kind:
-        case Kind.ACK:
-            tree.owner = action.user
+        case Kind.ACK | Kind.ASSIGN:
+            tree.owner = action.to or action.user
             tree.acknowledged = tree.acknowledged or seen.time
             tree.user_status = UserStatus.ACKNOWLEDGED
             return RecordType.ACKNOWLEDGED
@@ -78,12 +94,28 @@ def _change(state: State, tree: Tree, seen: Observation, action: Action) -> Reco
         case Kind.MASK:
             tree.masked = True
             state.masked_until = action.period and seen.time + action.period
+            state.timed_mask = _timed_mask(tree, seen.time, action) if action.period else None
             return RecordType.MASKED
         case Kind.UNMASK:
             tree.masked = False
             state.masked_until = None
+            state.timed_mask = None
             return RecordType.UNMASKED
     return RecordType.COMMENT_ADDED
+
+
+def _timed_mask(tree: Tree, time: int, action: Action) -> TimedMask:
+    about = tree.latest
+    element = about.address.element
+    return TimedMask(
+        since=time,
+        until=time + (action.period or 0),
+        root=record_key(element.agent, tree.root.id),
+        element=element.name,
+        parameter=f"{about.parameter_name} {about.index_name}".strip(),
+        user=action.user,
+        text=action.text,
+    )
 
 
 def _record_on_ended_tree(outcome: Outcome, seen: Observation, action: Action) -> None:
@@ -92,20 +124,21 @@ def _record_on_ended_tree(outcome: Outcome, seen: Observation, action: Action) -
     shown = action.shown
     if not (ended and shown and ended.root.position <= action.saw <= ended.last_raise):
         return
-    if seen.kind is not Kind.ACK and not action.text:
+    is_taken = seen.kind in (Kind.ACK, Kind.ASSIGN)
+    if not is_taken and not action.text:
         return
-    user_status = UserStatus.ACKNOWLEDGED if seen.kind is Kind.ACK else ended.user_status
+    user_status = UserStatus.ACKNOWLEDGED if is_taken else ended.user_status
     record = Record(
         root=ended.root,
         number=ended.records,
         time=seen.time,
         arrived=seen.arrived,
-        type=RecordType.ACKNOWLEDGED if seen.kind is Kind.ACK else RecordType.COMMENT_ADDED,
+        type=RecordType.ACKNOWLEDGED if is_taken else RecordType.COMMENT_ADDED,
         severity=Severity.NORMAL,
         status=Status.CLEARED,
         user_status=user_status,
-        user=action.user,
-        note=action.text,
+        user=action.to or action.user,
+        note=_note(action),
         reading=shown.reading,
         about=shown.about,
         services=shown.services,

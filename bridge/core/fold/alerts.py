@@ -1,13 +1,15 @@
 """What a raise, a finish, a recovery and a notice do."""
 
-from bridge.core.durations import MINUTE, spell_duration
+from bridge.core.durations import DAY, MINUTE, spell_duration
 from bridge.core.fold.outcome import MAX_REFERENCES, Outcome, Point, RunFinish, TraitOnset
+from bridge.core.fold.silences import apply_silences, judge_silences
 from bridge.core.ids import root_id
 from bridge.core.model import PROJECT, MappedAlert, Observation, Recovery, Severity, Trait
 from bridge.core.tree import (
     SYSTEM,
     DatedLink,
     Ending,
+    IgnoredOnDay,
     LatestValue,
     Reason,
     Record,
@@ -48,9 +50,12 @@ def raise_alarm(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None
         tree = Tree(_root(seen, alert), latest=alert.about, last_raise=seen.position, masked=bool(state.masked_until))
         state.tree = tree
         _absorb(outcome, tree, seen, alert)
+        apply_silences(state, tree, seen.time)
         change = RecordType.NEW_ALARM
     if change:
         outcome.record(tree, change, seen)
+    outcome.note_facts(tree, seen.time)
+    judge_silences(outcome, tree, seen)
     state.value = LatestValue(seen.time, alert.reading.value)
     if alert.reading.number is not None:
         outcome.points.append(Point(seen.time, seen.id, alert.severity, alert.reading))
@@ -86,6 +91,7 @@ def _is_straggler(state: State, seen: Observation, alert: MappedAlert) -> bool:
 
 def _absorb(outcome: Outcome, tree: Tree, seen: Observation, alert: MappedAlert) -> RecordType | None:
     """Takes a raise into its tree, and says what is new in it apart from severity."""
+    team_before = tree.team if tree.reasons else alert.team
     new_reason = _add_reason(tree, seen, alert)
     new_event = _add_event_id(tree, alert.event_id)
     new_service = _add_services(tree, seen, alert)
@@ -97,7 +103,7 @@ def _absorb(outcome: Outcome, tree: Tree, seen: Observation, alert: MappedAlert)
     tree.silent_since = max(seen.time, seen.arrived)
     if new_service:
         return RecordType.SERVICE_IMPACT_CHANGED
-    return RecordType.VALUE_CHANGED if new_reason or new_event or new_link else None
+    return RecordType.VALUE_CHANGED if new_reason or new_event or new_link or tree.team != team_before else None
 
 
 def _count(tree: Tree, seen: Observation) -> None:
@@ -123,6 +129,7 @@ def _add_reason(tree: Tree, seen: Observation, alert: MappedAlert) -> bool:
         quiet_after=alert.quiet_after,
         expire_after=alert.expire_after,
         project=next((service.name for service in alert.services if service.type == PROJECT), None),
+        team=alert.team,
     )
     return previous is None
 
@@ -210,8 +217,17 @@ def notice(outcome: Outcome, seen: Observation, alert: MappedAlert) -> None:
         about=alert.about,
         services=alert.services,
         links=[],
+        team=alert.team,
     )
     outcome.events.append(event)
+
+
+def ignore(outcome: Outcome, seen: Observation) -> None:
+    day = seen.time // DAY
+    earlier = outcome.state.ignored
+    count = earlier.alerts + 1 if earlier and earlier.day == day else 1
+    outcome.state.ignored = IgnoredOnDay(day, count)
+    outcome.ignored[day] = count
 
 
 def _root(seen: Observation, alert: MappedAlert) -> Root:

@@ -1,9 +1,11 @@
 """What the fold produces, and how a change to a tree becomes a record."""
 
+import math
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
+from bridge.core.match import Facts
 from bridge.core.model import Description, Observation, Reading, Severity, Trait
 from bridge.core.tree import SYSTEM, EndedTree, Ending, Phase, Record, RecordType, Root, State, Status, Tree
 
@@ -43,6 +45,15 @@ class EarlierPhase(NamedTuple):
 
 
 @dataclass
+class Stretch:
+    """A time in which an open tree looked the same to any silence."""
+
+    facts: Facts
+    since: int
+    until: float = math.inf
+
+
+@dataclass
 class Outcome:
     """The state after some observations, and what they produced on the way."""
 
@@ -54,6 +65,19 @@ class Outcome:
     onsets: list[TraitOnset] = field(default_factory=list)
     finishes: list[RunFinish] = field(default_factory=list)
     earlier_phases: list[EarlierPhase] = field(default_factory=list)
+    ignored: dict[int, int] = field(default_factory=dict)
+    """How many alerts the policy has ignored, by day."""
+    stretches: list[Stretch] = field(default_factory=list)
+    silences_held: set[str] = field(default_factory=set)
+
+    def note_facts(self, tree: Tree, time: int) -> None:
+        facts = tree.facts()
+        if self.stretches and self.stretches[-1].until == math.inf:
+            if self.stretches[-1].facts == facts:
+                return
+            self.stretches[-1].until = time
+        self.stretches.append(Stretch(facts, time))
+        tree.facts_since = time
 
     def record(
         self,
@@ -73,7 +97,7 @@ class Outcome:
             arrived=cause.arrived,
             type=change,
             severity=Severity.NORMAL if tree.ending else leading.severity,
-            status=Status.CLEARED if tree.ending else Status.MASKED if tree.masked else Status.OPEN,
+            status=Status.CLEARED if tree.ending else Status.MASKED if tree.is_hidden else Status.OPEN,
             user_status=tree.user_status,
             user=user or tree.owner or SYSTEM,
             note=note,
@@ -81,6 +105,7 @@ class Outcome:
             about=about or tree.latest,
             services=list(tree.services.values()),
             links=[dated.link for dated in islice(tree.links.values(), MAX_REFERENCES)],
+            team=tree.team,
         )
         self.records.append(tree.newest)
         self._add_phase(tree, cause.time)
@@ -91,7 +116,7 @@ class Outcome:
             time=time,
             severity=leading.severity,
             owner=tree.owner,
-            masked=tree.masked,
+            masked=tree.is_hidden,
             value=leading.reading.display,
             reason=tree.leading_code,
             message_type=tree.latest.message_type,
@@ -118,6 +143,7 @@ class Outcome:
         tree.ending = ending
         self.record(tree, RecordType.CLEARED, cause, note=note, user=user, about=about)
         self.closed.append(tree)
+        self.stretches[-1].until = cause.time
         self.state.tree = None
         assert tree.newest
         self.state.previous = EndedTree(tree.root, tree.last_raise, tree.newest.number + 1, tree.user_status)

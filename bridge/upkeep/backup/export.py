@@ -1,4 +1,4 @@
-"""Writes the journal, the dependencies and the registry as JSON Lines."""
+"""Writes the silences, the journal, the dependencies and the registry as JSON Lines."""
 
 from base64 import b64encode
 from collections.abc import AsyncIterator, Callable
@@ -15,6 +15,7 @@ from bridge.core.tables import EXPORTED, REGISTRY
 from bridge.core.versions import EXPORT_FORMAT
 from bridge.journal.replay import Replay
 from bridge.runtime.progress import Progress
+from bridge.silences.log import SilenceLog
 from bridge.store.database import Database
 from bridge.store.notes import NoteKind, read_notes
 from bridge.upkeep.backup.lines import write_line
@@ -35,6 +36,12 @@ async def export_lines(db: Database, progress: Progress, on_damage: Callable[[st
     )
     count = 1
     horizon = db.horizon()
+    # The copies in the journals are left out: writing the alerts makes them again.
+    silences = SilenceLog(db)
+    await silences.refresh()
+    for entry in silences.entries:
+        count += 1
+        yield write_line("silence", fact=entry.fact)
     async for refolded in refold_all(db, progress):
         is_filled = gaps_are_filled(refolded.journal)
         if not (head_is_right(refolded) if is_filled is None else is_filled):
@@ -98,7 +105,7 @@ def _carry_over(journal: Replay, past_retention: list[Observation], start: int) 
     follows_finish = state.finished is not None and start - state.finished <= STRAGGLER_WINDOW
     goes_on = len(past_retention) < len(journal.observations)
     if state.masked_until or follows_finish or state.recovered_until > start or (state.monitors and goes_on):
-        return CarryOver(state.finished, state.masked_until, state.monitors, state.recovered_until)
+        return CarryOver(state.finished, state.masked_until, state.monitors, state.recovered_until, state.timed_mask)
     return None
 
 

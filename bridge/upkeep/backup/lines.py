@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from bridge.core.errors import BridgeError
 from bridge.core.model import Action, Address, CarryOver, Kind, MappedAlert, Recovery
+from bridge.core.silence import Silence, SilenceEnd
 from bridge.mapping.envelope import Alert
 from bridge.mapping.files import Message
 
@@ -70,6 +71,11 @@ class RecoveryLine(BaseModel):
     address: Address
 
 
+class SilenceLine(BaseModel):
+    bridge_export: Literal["silence"]
+    fact: Silence | SilenceEnd
+
+
 class RowLine(BaseModel):
     """A row of one of the tables that are exported as they are, with its blobs in Base64."""
 
@@ -90,7 +96,7 @@ class EndLine(BaseModel):
     lines: int
 
 
-Line = StartLine | EntityLine | AlertLine | ActionLine | RecoveryLine | RowLine | CarryOverLine | EndLine
+Line = StartLine | EntityLine | AlertLine | ActionLine | RecoveryLine | SilenceLine | RowLine | CarryOverLine | EndLine
 _LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="bridge_export")])
 
 

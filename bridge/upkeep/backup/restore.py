@@ -10,6 +10,7 @@ from typing import Any
 from bridge.core.durations import spell_duration
 from bridge.core.errors import BridgeError
 from bridge.core.model import ACTIONS, Kind, Observation, Position, Shown, address_of
+from bridge.core.silence import Silence, SilenceEnd
 from bridge.core.tables import EXPORTED, TABLES, Change, Row
 from bridge.core.versions import EXPORT_FORMAT
 from bridge.ingest.load import Load
@@ -23,6 +24,7 @@ from bridge.upkeep.backup.lines import (
     EntityLine,
     RecoveryLine,
     RowLine,
+    SilenceLine,
     StartLine,
     read_line,
 )
@@ -41,6 +43,7 @@ class Restore:
         self._intake = load.intake
         self._chosen = chosen
         self._numbers: dict[int, str] = {}
+        self._silences: list[Silence | SilenceEnd] = []
         self._lines: int | None = None
         self._remap = remap
         self._is_exact = False
@@ -67,6 +70,8 @@ class Restore:
                 recovered = Observation(Kind.RECOVERY, line.time, line.arrived, line.id, recovery=line.recovery)
                 named = self._remapped(line.alert, line.recovery.saw) if line.alert and not self._is_exact else None
                 self._load.spool.add(recovered, address_of(named) if named else line.address)
+            case SilenceLine():
+                self._silences.append(line.fact)
             case RowLine() if row := _row_of(line):
                 await self._load.retrying(partial(self._intake.db.store.write, [Change(row, time.time_ns() // 1000)]))
             case CarryOverLine():
@@ -74,6 +79,7 @@ class Restore:
                 self._load.spool.add(carried, line.address)
             case EndLine() if line.lines == self._lines:
                 self._lines = None
+                await self._add_silences()
                 await self._claim_numbers()
             case _:
                 raise BridgeError(f"{message.origin}: the export is damaged: lines were added, changed or removed")
@@ -112,6 +118,12 @@ class Restore:
             self.addressing |= start.addressing
         else:
             self.remapped_formats.add(start.format)
+
+    async def _add_silences(self) -> None:
+        """Only once the export is known to be whole, or a silence might come without its end."""
+        for fact in self._silences:
+            await self._load.retrying(partial(self._intake.engine.writer.silences.add, fact))
+        self._silences = []
 
     async def _claim_numbers(self) -> None:
         await self._load.retrying(lambda: self._intake.engine.registry.claim(self._numbers))

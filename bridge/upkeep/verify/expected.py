@@ -10,7 +10,8 @@ from bridge.core import codec
 from bridge.core.durations import DAY
 from bridge.core.fold.fold import fold
 from bridge.core.ids import digest
-from bridge.core.model import tick
+from bridge.core.known_silences import KnownSilences
+from bridge.core.model import Observation, in_order, tick
 from bridge.core.rows import Rows, rows_of
 from bridge.core.tables import Row, Table, Values
 from bridge.journal.replay import Gap, Replay
@@ -40,6 +41,7 @@ def expected_rows(refolded: Refolded, horizon: int, retention: int) -> Expected:
         onsets=[onset for onset in outcome.onsets if onset.root.id not in old],
         earlier_phases=[phase for phase in outcome.earlier_phases if phase.root.id not in old],
         finishes=[finish for finish in outcome.finishes if finish.time >= horizon],
+        ignored={day: count for day, count in outcome.ignored.items() if day * DAY >= horizon},
         points=[point for point in outcome.points if point.time >= horizon],
     )
     rows = rows_of(refolded.alarm, retained, retention)
@@ -85,3 +87,16 @@ def fingerprint(row: Row | Stored) -> str:
 
 def key_of(table: Table, row: Stored) -> Values:
     return tuple(row[name] for name in table.key)
+
+
+def missing_silences(refolded: Refolded, known: KnownSilences) -> list[Observation]:
+    """The copies that the journal lacks, if they would change what it gives."""
+    journal = refolded.journal
+    held = {each.position for each in journal.observations}
+    wanted = known.copies_for(journal.state, refolded.outcome)
+    copies = [each for each in wanted if each.position not in held and each.position > journal.state.position]
+    if not copies:
+        return []
+    mended = fold(journal.state, in_order([*journal.observations, *copies]))
+    is_same = (mended.records, mended.state.due()) == (refolded.outcome.records, refolded.outcome.state.due())
+    return [] if is_same else copies

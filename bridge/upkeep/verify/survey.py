@@ -15,10 +15,11 @@ from bridge.core.keys import alarm_key
 from bridge.core.tables import Table, Values
 from bridge.runtime.progress import Progress
 from bridge.runtime.scratch import scratch_database
+from bridge.silences.log import SilenceLog
 from bridge.store.base import Stored
 from bridge.store.database import Database
 from bridge.upkeep.refold import refold_all
-from bridge.upkeep.verify.expected import RowKey, expected_rows, fingerprint, head_is_right, key_of
+from bridge.upkeep.verify.expected import RowKey, expected_rows, fingerprint, head_is_right, key_of, missing_silences
 
 _SCHEMA = """
     CREATE TABLE seen (name, key, alarm, typed_key, expected, found, PRIMARY KEY (name, key));
@@ -54,13 +55,14 @@ class Survey:
         self.rows = 0
 
     async def read_journals(self, progress: Progress) -> None:
+        silences = await SilenceLog(self._db).refresh()
         async for refolded in refold_all(self._db, progress):
             expected = expected_rows(refolded, self._horizon, self._db.fixed.retention)
             marks = dict.fromkeys(expected.optional, _OPTIONAL)
             marks |= {key: fingerprint(row) for key, row in expected.required.items()}
             entries = [(*_entry(*key, refolded.alarm), mark) for key, mark in marks.items()]
             self._scratch.executemany("INSERT OR REPLACE INTO seen VALUES (?, ?, ?, ?, ?, NULL)", entries)
-            if refolded.journal.gaps or not head_is_right(refolded):
+            if refolded.journal.gaps or not head_is_right(refolded) or missing_silences(refolded, silences):
                 self._scratch.execute("INSERT INTO unsettled VALUES (?)", [refolded.alarm])
             self.alarms += 1
 
@@ -88,7 +90,9 @@ class Survey:
 
     def _is_old(self, table: Table, row: Stored) -> bool:
         """Whether the journal that explains the row may have expired."""
-        time = row["day"] * DAY if table is tables.CLOSED_TREES else row.get(_TIME_COLUMN.get(table, ""))
+        time = (
+            row["day"] * DAY if table in (tables.CLOSED_TREES, tables.IGNORED) else row.get(_TIME_COLUMN.get(table, ""))
+        )
         return time is not None and time < self._horizon - DAY
 
 

@@ -25,6 +25,7 @@ from bridge.upkeep.verify.expected import (
     gaps_are_filled,
     head_is_right,
     key_of,
+    missing_silences,
 )
 from bridge.upkeep.verify.survey import Suspect, start_survey
 
@@ -89,6 +90,11 @@ class Verifier:
             gaps = refolded.journal.gaps
             if not self._accept_loss and (damage := _damage(refolded, faults)):
                 return [damage]
+            if not gaps and (copies := missing_silences(refolded, await self._writer.silences.refresh())):
+                faults[tables.SILENCES, ()] = Fault("missing", tables.JOURNAL.name, f"a silence of {alarm}", alarm)
+                if self._repair:
+                    await self._writer.apply({alarm: copies})
+                    continue
             if not (self._repair and (faults or gaps)):
                 return list(faults.values())
             if is_unfinished and not gaps:

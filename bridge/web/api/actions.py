@@ -3,10 +3,12 @@
 from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from bridge.actions.act import act
 from bridge.actions.request import ActionRequest
+from bridge.actions.silence import SilenceRequest, add_silence, end_silence
+from bridge.core.match_fields import Text
 from bridge.core.model import ACTIONS, Kind
 from bridge.dependencies.lineage import count_lineage, save_lineage
 from bridge.dependencies.lineage_file import read_lineage
@@ -17,14 +19,14 @@ from bridge.web.service import Serving
 router = APIRouter(prefix="/api/v1")
 
 
+Operator = Annotated[Token | None, needs(Role.OPERATE)]
+
+
 def _add_action(kind: Kind) -> None:
     @router.post(f"/{kind}", name=kind.value, responses={409: {"description": "Refused for at least one alarm"}})
-    async def route(
-        request: ActionRequest, service: Serving, token: Annotated[Token | None, needs(Role.OPERATE)]
-    ) -> Response:
+    async def route(request: ActionRequest, service: Serving, token: Operator) -> Response:
         """Acts on roots, an incident, or the alarms that match a filter now. Answers with an outcome for each."""
-        user = token.name if token else request.user or service.local_user
-        results = await act(service.intake.engine, kind, request, user)
+        results = await act(service.intake.engine, kind, request, service.user(token, request.user))
         service.board.expire()
         refused = any(result.outcome == "refused" for result in results)
         return Response(orjson.dumps(results), 409 if refused else 200, media_type="application/json")
@@ -34,13 +36,32 @@ for _kind in ACTIONS:
     _add_action(_kind)
 
 
+@router.post("/silences")
+async def make_silence(request: SilenceRequest, service: Serving, token: Operator) -> Response:
+    """Masks the alarms that match, during planned work. Answers with the silence and the open alarms it matches."""
+    added = await add_silence(service.intake.engine, request, service.user(token, request.user))
+    service.board.expire()
+    return Response(orjson.dumps(added.json(service.forms)), media_type="application/json")
+
+
+@router.post("/silences/{id}/end")
+@router.delete("/silences/{id}")
+async def stop_silence(id: Text, service: Serving, token: Operator) -> dict[str, str]:
+    """Ends a silence, or a timed mask that has outlasted its alarm."""
+    was_running = await end_silence(service.intake.engine, id, service.user(token))
+    service.board.expire()
+    return {"id": id, "outcome": "done" if was_running else "unchanged"}
+
+
 _CSV = {"requestBody": {"content": {"text/csv": {"schema": {"type": "string"}}}}}
 
 
 @router.put("/lineage", dependencies=[needs(Role.OPERATE)], openapi_extra=_CSV)
-async def import_lineage(request: Request, service: Serving) -> dict[str, int]:
+async def import_lineage(
+    request: Request, service: Serving, tenant: Annotated[Text | None, Query()] = None
+) -> dict[str, int]:
     """Replaces the dependencies with those of a CSV file that has the columns `task` and `upstream`."""
     feeds = read_lineage(await request.body(), "The body")
-    await save_lineage(service.db, feeds)
+    await save_lineage(service.db, feeds, tenant)
     service.board.expire()
     return count_lineage(feeds)

@@ -8,11 +8,13 @@ import orjson
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 
+from bridge.core.match_fields import Text
 from bridge.query.active import ask_active
 from bridge.query.alarm import AlarmOptions, AlarmRequest, ask_alarm
 from bridge.query.board import Board
 from bridge.query.elements import ElementsRequest, ValuesRequest, ask_elements, ask_values
-from bridge.query.filters import Filters, Text
+from bridge.query.filters import Filters
+from bridge.query.handover import HandoverRequest, ask_handover
 from bridge.query.history import HistoryRequest, ask_history
 from bridge.query.incidents import IncidentsRequest, ask_incidents
 from bridge.query.json_forms import Answer
@@ -21,6 +23,7 @@ from bridge.query.listing import ListingRequest
 from bridge.query.names import unknown_names
 from bridge.query.reader import Reader
 from bridge.query.report import ReportRequest, ask_report
+from bridge.query.silences import SilencesRequest, ask_silences
 from bridge.query.trend import TrendOptions, TrendRequest, ask_trend
 from bridge.upkeep.status import ask_status
 from bridge.web.auth.access import needs
@@ -126,7 +129,7 @@ async def values(responder: Responding, name: Text) -> Response:
 @router.get("/lineage/{task:path}")
 async def lineage(responder: Responding, task: Text, options: Annotated[LineageOptions, Query()]) -> Response:
     """What is above and below a task, by the imported dependencies."""
-    request = LineageRequest(task=task, depth=options.depth)
+    request = LineageRequest(task=task, **dict(options))
     return await responder.send(await ask_lineage(await responder.board(), request))
 
 
@@ -134,6 +137,18 @@ async def lineage(responder: Responding, task: Text, options: Annotated[LineageO
 async def report(responder: Responding, request: Annotated[ReportRequest, Query()]) -> Response:
     """Counts, and times to acknowledge and repair in seconds."""
     return await responder.send(await ask_report(await responder.reader(), request), request)
+
+
+@router.get("/silences")
+async def silences(responder: Responding, request: Annotated[SilencesRequest, Query()]) -> Response:
+    """Those that are running or planned, and timed masks that have outlasted their alarms."""
+    return await responder.send(await ask_silences(await responder.board(), request))
+
+
+@router.get("/handover")
+async def handover(responder: Responding, request: Annotated[HandoverRequest, Query()]) -> Response:
+    """What the next shift must know."""
+    return await responder.send(await ask_handover(await responder.board(), request), request)
 
 
 @router.get("/status")

@@ -9,9 +9,9 @@ from unicodedata import east_asian_width
 
 from bridge.core.model import ALARM_SEVERITIES
 from bridge.core.rows import MASKED
-from bridge.query.summaries import trees_between
 from bridge.query.trend import Trend, TrendPoint, share
 from bridge.store.database import Database
+from bridge.store.summaries import trees_between
 
 STEPS = 288
 _STRETCHES = 250

@@ -7,7 +7,7 @@ from bridge.core.correlation.evidence import Edge
 from bridge.core.correlation.incidents import Incident
 from bridge.core.summary import Summary
 from bridge.query.filters import Filters
-from bridge.query.summaries import by_urgency
+from bridge.store.summaries import by_urgency
 
 
 @dataclass

@@ -20,6 +20,7 @@ from bridge.core.ids import digest
 from bridge.core.model import ALARM_SEVERITIES, Severity
 from bridge.core.summary import Summary
 from bridge.core.tree import MASK_RAN_OUT, RecordType
+from bridge.core.weekdays import spell_weekly
 from bridge.language.titles import title_of
 from bridge.language.translate import CHINESE, ENGLISH, Translator
 from bridge.query.records import StoredRecord
@@ -36,9 +37,14 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals |= {"Severity": Severity, "SEVERITIES": ALARM_SEVERITIES, "fit": charts.fit, "STEPS": charts.STEPS}
-_templates.globals |= {"title_of": title_of, "turning_points": turning_points}
+_templates.globals |= {"title_of": title_of, "turning_points": turning_points, "spell_weekly": spell_weekly}
+_FILTER_NAMES = {
+    name: name.replace("_", " ").capitalize()
+    for name in ("project", "service", "element", "type", "team", "task_owner", "tenant", "env", "owner")
+}
+_templates.globals |= {"FILTER_NAMES": _FILTER_NAMES, "FILTERS": tuple(_FILTER_NAMES)}
 _NAMES_SENT = 100
-_OWN_COMMENTS = (MASK_RAN_OUT, "Not cleared by ")
+_OWN_COMMENTS = (MASK_RAN_OUT, "Not cleared by ", "Silence ", "Assigned by ")
 
 
 @dataclass
@@ -108,10 +114,13 @@ class Page:
     def render(self, template: str, **values: Any) -> Markup:
         return Markup(_templates.get_template(template).render(page=self, t=self.t, **values))
 
+    @property
+    def is_listing(self) -> bool:
+        return self.request.url.path in ("/", "/active", "/masked")
+
     def _past(self) -> int | None:
         """The moment that a list shows, if it is not now."""
-        is_listing = self.request.url.path in ("/", "/active", "/masked")
-        return self.service.board.moment(self.request.query_params.get("at", "").strip()) if is_listing else None
+        return self.service.board.moment(self.request.query_params.get("at", "").strip()) if self.is_listing else None
 
     def respond(self, title: str, content: Markup, status: int = 200, *, live: bool = True) -> Response:
         html = self.render(

@@ -2,39 +2,35 @@
 
 import math
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import RedirectResponse
 from markupsafe import Markup
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
 from bridge.core.correlation.incidents import Incident
 from bridge.core.durations import DAY, HOUR, MINUTE
-from bridge.core.errors import BridgeError, UsageError
+from bridge.core.errors import UsageError
+from bridge.core.match_fields import Text
 from bridge.core.summary import Summary
 from bridge.core.text import shorten
 from bridge.dependencies.lineage import has_lineage
 from bridge.query.active import ask_active
 from bridge.query.alarm import AlarmRequest, ask_alarm
-from bridge.query.filters import Filters, Text
+from bridge.query.handover import HandoverRequest, ask_handover
 from bridge.query.history import HistoryRequest, ask_history
 from bridge.query.incidents import IncidentsRequest, ask_incidents
 from bridge.query.lineage import LineageRequest, ask_lineage
-from bridge.query.names import unknown_names
 from bridge.query.report import ReportRequest, ask_report
 from bridge.query.trend import TrendRequest, ask_trend
 from bridge.web.console import charts
 from bridge.web.console.outline import outline_of
 from bridge.web.console.page import Page, open_page
-from bridge.web.service import Service, Serving, status_of
+from bridge.web.console.routing import query_of, render_filtered, view
+from bridge.web.service import Serving
 
 router = APIRouter(include_in_schema=False)
-Query = TypeVar("Query", bound=BaseModel)
-
-# With the script's poll once a second, a change shows within two.
-_MAX_AGE = 0.5
 _ROWS = 200
 _INCIDENTS = 50
 _MEMBERS = 8
@@ -67,56 +63,6 @@ class ListView(IncidentsRequest):
     incident: Text | None = None
 
 
-def _view(path: str, title: str, *, costly: bool = False) -> Callable[[Callable[[Page], Awaitable[Markup]]], None]:
-    """Readers of one address share one rendering, which is renewed only when the store has changed."""
-
-    def register(content: Callable[[Page], Awaitable[Markup]]) -> None:
-        @router.get(path)
-        async def route(request: Request, service: Serving) -> Response:
-            page = await open_page(request, service)
-            if not page.may_read:
-                return RedirectResponse(page.url("/sign-in", only=(), next=page.url()), 303)
-            try:
-                await service.board.refresh(_MAX_AGE)
-                return page.respond(title, await service.board.shared(page.key, lambda: content(page), costly=costly))
-            except BridgeError as error:
-                status = status_of(error)
-                return page.respond(title, _failure(page, page.t.sentence(str(error)), status), status)
-
-    return register
-
-
-def _failure(page: Page, error: str, status: int) -> Markup:
-    return page.render("failure.html", error=error, status=status)
-
-
-async def no_such_page(request: Request, service: Service) -> Response:
-    page = await open_page(request, service)
-    return page.respond("Alarm console", _failure(page, page.t("There is no such page"), 404), 404, live=False)
-
-
-async def _render(page: Page, template: str, query: Filters, **values: Any) -> Markup:
-    return page.render(template, query=query, unknown=await unknown_names(page.service.db.store, query), **values)
-
-
-def _query(page: Page, model: type[Query], **fixed: Any) -> Query:
-    """A form sends its empty fields too."""
-    parameters = page.request.query_params
-    given: dict[str, Any] = {
-        name: value for name, value in parameters.items() if name in model.model_fields and value.strip()
-    }
-    lists = {
-        name: list(filter(str.strip, parameters.getlist(name)))
-        for name in Filters.model_fields
-        if name != "masked" and name in model.model_fields
-    }
-    try:
-        return model(**given | lists | fixed)
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        raise UsageError(f"{error['loc'][0]} cannot be {shorten(str(error['input']), 50)!r}") from None
-
-
 def _paging(query: ListView, total: int, size: int) -> dict[str, Any]:
     pages = max(1, math.ceil(total / size))
     number = min(query.page, pages)
@@ -143,10 +89,10 @@ def _listing(
     }
 
 
-@_view("/", "Incidents")
+@view(router, "/", "Incidents")
 async def incidents(page: Page) -> Markup:
     board = page.service.board
-    query = _query(page, ListView, limit=None, cursor=None)
+    query = query_of(page, ListView, limit=None, cursor=None)
     found = await ask_incidents(board, query)
     trees = await board.trees(found.at)
     if query.since:
@@ -160,37 +106,43 @@ async def incidents(page: Page) -> Markup:
         for incident in (each for each in found.items if each.id == query.incident):
             listing |= _paging(query, len(query.select(incident.counted)), _ROWS)
             outlines.append(outline_of(incident, listing["shown"], query))
-    return await _render(page, "incidents.html", query, outlines=outlines, **listing)
+    return await render_filtered(page, "incidents.html", query, outlines=outlines, **listing)
 
 
 async def _alarms(page: Page, *, masked: bool) -> Markup:
     board = page.service.board
-    query = _query(page, ListView, masked=None, limit=None, cursor=None, since=None)
+    query = query_of(page, ListView, masked=None, limit=None, cursor=None, since=None)
     found = await ask_active(board, query.model_copy(update={"masked": masked}))
     trees = [tree for tree in await board.trees(found.at) if tree.masked == masked]
-    return await _render(
+    return await render_filtered(
         page, "alarms.html", query, masked=masked, **_listing(page, query, trees, found.items, _ALARM_ORDERS, _ROWS)
     )
 
 
 async def _records(page: Page, *, events: bool) -> Markup:
-    query = _query(page, HistoryRequest, events=events, limit=_ROWS)
-    return await _render(page, "records.html", query, found=await ask_history(page.service.board, query))
+    query = query_of(page, HistoryRequest, events=events, limit=_ROWS)
+    return await render_filtered(page, "records.html", query, found=await ask_history(page.service.board, query))
 
 
-_view("/active", "Active")(lambda page: _alarms(page, masked=False))
-_view("/masked", "Masked")(lambda page: _alarms(page, masked=True))
-_view("/events", "Information events")(lambda page: _records(page, events=True))
-_view("/history", "History")(lambda page: _records(page, events=False))
+view(router, "/active", "Active")(lambda page: _alarms(page, masked=False))
+view(router, "/masked", "Masked")(lambda page: _alarms(page, masked=True))
+view(router, "/events", "Information events")(lambda page: _records(page, events=True))
+view(router, "/history", "History")(lambda page: _records(page, events=False))
 
 
-@_view("/report", "Report", costly=True)
+@view(router, "/report", "Report", costly=True)
 async def report(page: Page) -> Markup:
-    query = _query(page, ReportRequest)
-    return await _render(page, "report.html", query, report=await ask_report(page.service.board, query))
+    query = query_of(page, ReportRequest)
+    return await render_filtered(page, "report.html", query, report=await ask_report(page.service.board, query))
 
 
-@_view("/alarms/{root}", "Alarm")
+@view(router, "/handover", "Hand-over", costly=True)
+async def handover(page: Page) -> Markup:
+    query = query_of(page, HandoverRequest)
+    return await render_filtered(page, "handover.html", query, handover=await ask_handover(page.service.board, query))
+
+
+@view(router, "/alarms/{root}", "Alarm")
 async def alarm(page: Page) -> Markup:
     board = page.service.board
     detail = await ask_alarm(board, AlarmRequest(root=page.request.path_params["root"], limit=_ROWS))
@@ -203,14 +155,13 @@ async def alarm(page: Page) -> Markup:
     alerts = detail.tree and (detail.tree.last_raise, detail.tree.alerts, detail.tree.ended)
     outlines = [outline_of(each, slice(10), always=[root]) for each in detail.incidents[:5] if each.edges]
     plot = await board.kept(("trend", root, alerts), draw)
-    return page.render(
-        "alarm.html", detail=detail, plot=plot, outlines=outlines, has_lineage=await has_lineage(board.db)
-    )
+    is_known = await has_lineage(board.db, detail.tree.tenant if detail.tree else "")
+    return page.render("alarm.html", detail=detail, plot=plot, outlines=outlines, has_lineage=is_known)
 
 
-@_view("/lineage/{task:path}", "Dependencies")
+@view(router, "/lineage/{task:path}", "Dependencies")
 async def lineage(page: Page) -> Markup:
-    query = _query(page, LineageRequest, task=page.request.path_params["task"])
+    query = query_of(page, LineageRequest, task=page.request.path_params["task"])
     return page.render("lineage.html", found=await ask_lineage(page.service.board, query), depth=query.depth)
 
 

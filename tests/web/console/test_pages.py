@@ -21,12 +21,12 @@ from bridge.samples import alerts
 from bridge.samples.demo import demo_night
 from bridge.store.freshness import announce
 from bridge.web.auth import sessions
-from bridge.web.console import views as console
+from bridge.web.console import routing as console
 from tests.support.program import eventually, lines
 from tests.support.serving import SECRETS, TOKENS, client_for, serving
 from tests.support.stores import NOW, feed
 
-VIEWS = ["/", "/active", "/masked", "/events", "/history", "/report"]
+VIEWS = ["/", "/active", "/masked", "/events", "/history", "/report", "/handover"]
 
 
 async def test_twenty_consoles_cost_the_store_what_one_does(bridge, monkeypatch):

@@ -2,9 +2,10 @@
 import { isOutdated, one, refresh } from "./live.js";
 import { chosen, showTicks, untick } from "./selection.js";
 
-const ALWAYS_ASKS = ["comment", "mask", "clear"];
+const ALWAYS_ASKS = ["assign", "comment", "mask", "clear"];
 const MANY = 6;
 const NAMES_SHOWN = 100;
+const ROOTS_TO_SILENCE = 50;
 const ROOTS_AT_ONCE = 1000;
 const ANSWER_WITHIN = 45000;
 
@@ -13,6 +14,10 @@ const isActing = () => document.body.classList.contains("acting");
 export function act({ action, name }) {
   const alarms = chosen();
   if (!alarms.size || isOutdated() || isActing()) return;
+  if (action === "silence") {
+    const roots = [...alarms.keys()].slice(0, ROOTS_TO_SILENCE).map((root) => ["root", root]);
+    return location.assign(`/silences/new?${new URLSearchParams(roots)}`);
+  }
   // The same id goes with every try, so that an action whose answer was lost counts once.
   const id = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const order = { action, name, alarms, id };
@@ -26,7 +31,9 @@ function ask(order) {
   const failure = one(".banner", dialog);
   form.reset();
   form.text.required = order.action === "comment";
+  form.to.required = order.action === "assign";
   failure.textContent = "";
+  one("#to").hidden = order.action !== "assign";
   one("#period").hidden = order.action !== "mask";
   one("h2", dialog).textContent = `${order.name} × ${order.alarms.size}`;
   listNames(one("ul", dialog), [...order.alarms.values()]);
@@ -37,7 +44,8 @@ function ask(order) {
     if (isActing()) return;
     failure.textContent = "";
     try {
-      await send(order, { text: form.text.value, period: (order.action === "mask" && form.period.value) || null });
+      const period = (order.action === "mask" && form.period.value) || null;
+      await send(order, { text: form.text.value, to: form.to.value || null, period });
       dialog.close();
       await refresh();
     } catch (error) {

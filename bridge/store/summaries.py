@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 from bridge.core import codec, tables
 from bridge.core.durations import DAY
@@ -31,11 +32,20 @@ async def _summaries(store: Store, table: Table, partition: Values) -> list[Summ
     return [codec.decode_summary(row["summary"]) for row in await store.read(table, partition, columns=["summary"])]
 
 
-async def count_open(store: Store) -> dict[str, int]:
-    """By severity, with the masked ones apart."""
-    shards = await together(store.read(tables.OPEN_TREES, (shard,), columns=["standing"]) for shard in range(SHARDS))
-    counts = Counter(row["standing"] for rows in shards for row in rows)
-    return {name: counts[name] for name in (*(severity.label for severity in ALARM_SEVERITIES), MASKED)}
+class Standing(NamedTuple):
+    """`severity` is a label, or that it is masked."""
+
+    severity: str
+    team: str
+
+
+STANDINGS = (*(severity.label for severity in ALARM_SEVERITIES), MASKED)
+
+
+async def count_open(store: Store) -> Counter[Standing]:
+    columns = ["standing", "team"]
+    shards = await together(store.read(tables.OPEN_TREES, (shard,), columns=columns) for shard in range(SHARDS))
+    return Counter(Standing(row["standing"], row["team"] or "") for rows in shards for row in rows)
 
 
 async def trees_between(db: Database, since: int, until: int, *, whole: bool = False) -> AsyncIterator[Summary]:

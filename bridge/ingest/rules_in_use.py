@@ -1,0 +1,28 @@
+"""Tells when running writers hold different mappings or policies, and so would store one alert in two ways."""
+
+from collections import defaultdict
+
+from bridge.ingest.intake import Intake
+from bridge.mapping.loader import Mappings
+from bridge.store.database import Database
+from bridge.store.notes import NoteKind, note, read_notes
+
+ANNOUNCE_EVERY = 10
+_SHORT = 8
+
+
+def rules_id(mappings: Mappings) -> str:
+    return mappings.digest[:_SHORT]
+
+
+async def announce_rules(intake: Intake) -> None:
+    db = intake.db
+    rules = rules_id(intake.mapper.mappings)
+    await db.store.write([note(NoteKind.RULES, intake.clock_watch.writer, rules, db.clock(), keep=3 * ANNOUNCE_EVERY)])
+
+
+async def writers_by_rules(db: Database) -> dict[str, list[str]]:
+    writers = defaultdict(list)
+    for writer, rules in (await read_notes(db.store, NoteKind.RULES)).items():
+        writers[rules].append(writer)
+    return dict(writers)

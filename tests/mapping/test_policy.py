@@ -1,0 +1,136 @@
+"""The policy, and the labels that keep tenants apart."""
+
+import pytest
+
+from bridge.core.model import Kind, Severity
+from bridge.mapping.source import MappingError
+from bridge.query.active import ask_active
+from bridge.query.history import HistoryRequest, ask_history
+from bridge.query.listing import ListingRequest
+from bridge.query.reader import Reader
+from bridge.samples import alerts
+from bridge.samples.demo import demo_night
+from bridge.upkeep.status import ask_status
+from tests.support.program import eventually, lines
+from tests.support.serving import serving
+from tests.support.stores import NOW, feed, observe, with_policy
+
+POLICY = """\
+rules:
+  - {match: {element: "trade.core_*"}, severity: critical, team: trade}
+  - {match: {project: "*_dev"}, ignore: true}
+  - {match: {element: trade.core_flaky}, severity: warning, runbook: Rerun it in the morning.}
+"""
+
+
+def failure(task, project="trade", **labels):
+    return alerts.batch(NOW - 60, "ERROR", task, project=project) | labels
+
+
+def test_a_later_rule_wins_key_by_key(tmp_path):
+    (seen,) = observe(failure("core_flaky"), with_policy(tmp_path, POLICY))
+
+    assert (seen.alert.severity, seen.alert.team) == (Severity.WARNING, "trade")
+    assert seen.alert.about.runbook == "Rerun it in the morning."
+
+
+def test_it_holds_when_a_baseline_reports_the_run(tmp_path):
+    reported = alerts.baseline(NOW, alerts.baseline_event("TASK_ERROR", "finance", "core_orders", project="trade"))
+
+    (seen,) = observe(reported, with_policy(tmp_path, POLICY))
+
+    assert (seen.alert.severity, seen.alert.team) == (Severity.CRITICAL, "trade")
+
+
+def test_a_finish_and_an_information_event_stay_what_they_are(tmp_path):
+    mapper = with_policy(tmp_path, "rules: [{severity: critical}, {match: {project: ods}, ignore: true}]")
+
+    (finish,) = observe(alerts.batch(NOW, "FINISH", "orders"), mapper)
+    (notice,) = observe(alerts.notice(NOW, "TENANT", "Changed"), mapper)
+
+    assert (finish.kind, finish.alert.ignored) == (Kind.FINISH, False)
+    assert (notice.kind, notice.alert.severity) == (Kind.NOTICE, Severity.INFORMATION)
+
+
+@pytest.mark.parametrize(
+    ("rule", "cause"),
+    [
+        ("{match: {owner: li}, team: a}", "not a known key"),
+        ("{match: {severity: major}, team: a}", "not a known key"),
+        ("{match: {project: []}, ignore: true}", "no value"),
+        ("{match: {project: }, ignore: true}", "no value"),
+        ("{ignore: true}", "every alert"),
+        ("{match: {project: a}}", "must set something"),
+        ("{severity: urgent}", "severity"),
+    ],
+)
+def test_a_mistake_is_named_with_its_line(tmp_path, rule, cause):
+    with pytest.raises(MappingError, match=rf"policy\.yaml:5: .*{cause}"):
+        with_policy(tmp_path, f"{POLICY}  - {rule}\n")
+
+
+def test_an_ignored_alert_is_counted_and_a_rebuild_brings_it_back(run, tmp_path):
+    with_policy(tmp_path, POLICY)
+    sent = lines([failure("orders", "crm_dev"), failure("core_orders")])
+    previewed = {each["element"]: each for each in run.json("preview", "-", "--mappings", ".", input=sent)}
+    run("ingest", "-", "--mappings", ".", input=sent)
+
+    assert previewed["crm_dev.orders"]["state"] == "ignored"
+    assert previewed["trade.core_orders"]["decided_by"]["severity"].endswith("policy.yaml:2")
+    assert [(each["element"], each["team"]) for each in run.json("active")] == [("trade.core_orders", "trade")]
+    assert run.json("status")["ignored"] == 1
+    assert "policy.yaml:4: no element like trade.core_flaky" in run("mapping", "check", "--mappings", ".").stderr
+
+    run("ingest", "-", "--remap", "--store", "sqlite:///rebuilt.db", input=run("export").stdout)
+    assert len(run.json("active", "--store", "sqlite:///rebuilt.db")) == 2
+
+
+def test_status_says_when_running_writers_differ(run, tmp_path):
+    with_policy(tmp_path, POLICY)
+    with serving(run), serving(run, "serve", "--mappings", "."):
+        eventually(lambda: "different mappings or policies" in run("status").stdout)
+
+
+async def test_alerts_with_other_labels_share_no_alarm_and_no_incident(either):
+    night = demo_night(NOW)
+    reader = Reader(either.db)
+    await feed(either, night)
+    alone = await reader.incidents()
+
+    await feed(either, [alert | labels for labels in ({"tenant": "East"}, {"env": "dev"}) for alert in night])
+
+    incidents = await reader.incidents()
+    assert len({incident.id for incident in incidents}) == 3 * len(alone)
+    assert all(len({tree.scope for tree in incident.alarms}) == 1 for incident in incidents)
+    for filters in ({"tenant": "east"}, {"env": "d*"}, {"tenant": "none", "env": "none"}):
+        assert 3 * (await ask_active(reader, ListingRequest(**filters))).total == len(await reader.trees())
+
+
+async def test_status_says_when_one_project_name_has_two_ids(bridge):
+    other = alerts.batch(NOW, "ERROR", "orders", project="trade", project_id="42")
+    await feed(bridge, [failure("orders"), other | {"tenant": "west"}])
+    assert (await ask_status(bridge.db, None)).projects_with_several_ids == []
+
+    await feed(bridge, [other])
+    assert (await ask_status(bridge.db, None)).projects_with_several_ids == ["trade"]
+
+
+@pytest.mark.parametrize("command", ["active", "history"])
+def test_the_filters(run, tmp_path, command):
+    with_policy(tmp_path, POLICY)
+    owned = alerts.batch(NOW, "ERROR", "ledger", project="finance", node_owner="zhao")
+    run("ingest", "-", "--mappings", ".", input=lines([failure("core_orders"), owned]))
+    instance = owned["message_metadata"]["instance_id"]
+
+    for words in ("--project fin*", "--task-owner ZHAO", "--team none", "--search zhao", f"--search {instance}"):
+        assert [each["element"] for each in run.json(command, *words.split())] == ["finance.ledger"], words
+    assert "No team with the whole name tarde" in run(command, "--team", "tarde").stderr
+
+
+async def test_a_team_that_a_new_policy_gives_an_open_alarm_leaves_a_record(bridge, tmp_path):
+    await feed(bridge, [failure("core_orders")])
+    await feed(
+        bridge, [alerts.batch(NOW, "ERROR", "core_orders", project="trade")], with_policy(tmp_path, "rules: [team: a]")
+    )
+
+    assert len((await ask_history(Reader(bridge.db), HistoryRequest(team="a"))).records) == 1
