@@ -4,9 +4,11 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from bench.notifications import route_everything
 from bridge.core.durations import DAY
 from bridge.core.silence import Silence
-from tests.support.stores import NOW
+from tests.support.stand_in import StandIn
+from tests.support.stores import NOW, fresh_name
 
 _RULES = 200
 _SILENCES = 1_000
@@ -36,7 +38,25 @@ def rules_and_silences(deployment):
         yield
 
 
-FEATURES = {"nothing on": nothing, "200 rules and 1,000 silences": rules_and_silences}
+@contextmanager
+def change_feed(deployment):
+    deployment.run("init", "--changes-topic", fresh_name())
+    yield
+
+
+@contextmanager
+def notifier(deployment):
+    with tempfile.TemporaryDirectory() as folder, StandIn() as hooks:
+        route_everything(deployment.run, folder, hooks.url)
+        yield
+
+
+FEATURES = {
+    "nothing on": nothing,
+    "200 rules and 1,000 silences": rules_and_silences,
+    "the change feed": change_feed,
+    "the notifier": notifier,
+}
 
 
 def measure(ours, source, count, runs):

@@ -21,6 +21,20 @@ groups:
         expr: max(alarm_bridge_lost_ranges) > max(alarm_bridge_lost_ranges offset 1h or alarm_bridge_lost_ranges * 0)
         labels: {severity: critical}
         annotations: {summary: "Kafka deleted records before they were read. `alarm-bridge status` names them."}
+      - alert: AlarmBridgeNotNotifying
+        expr: time() - max(alarm_bridge_notifier_pass_timestamp_seconds) > 120
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "The notifier has stopped, so nobody is told of failures."}
+      - alert: AlarmBridgeReceiverFailing
+        expr: max by (receiver) (alarm_bridge_receiver_failing) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "Messages to {{ $labels.receiver }} fail. `alarm-bridge status` says why."}
+      - alert: AlarmBridgeFeedBehind
+        expr: min(alarm_bridge_feed_behind_seconds) > 300
+        labels: {severity: warning}
+        annotations: {summary: "The change feed is not reaching Kafka."}
       - alert: AlarmBridgeWaiting
         expr: alarm_bridge_waiting == 1
         for: 2m

@@ -13,6 +13,8 @@ _GROUPS = {
     "mapping": "Check mapping files.",
     "lineage": "What depends on what.",
     "silence": "Keep quiet during planned work.",
+    "notify": "Tell people of incidents.",
+    "changes": "The change feed to Kafka.",
     "rejects": "Messages that could not be read.",
 }
 # For each panel of the help: each command's words, and its module and function under bridge.cli.commands.
@@ -40,6 +42,11 @@ _COMMANDS = {
         "silence add": "silences.add",
         "silence list": "silences.list_all",
         "silence end": "silences.end",
+    },
+    "Tell others": {
+        **{f"notify {name}": f"notify.{name}" for name in ("check", "test", "preview", "run")},
+        "changes relay": "changes.relay",
+        "changes off": "changes.off",
     },
     "Look after": {
         **{name: f"upkeep.{name}" for name in ("status", "sweep", "verify")},

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bridge.dataphin.client import DataphinAccess
 
 _ORIGIN = r"^https?://[^/@?#\s]+/?$"
-_KAFKA_NAME = r"^[A-Za-z0-9._-]{1,249}$"
+KAFKA_NAME = r"^[A-Za-z0-9._-]{1,249}$"
 SERVER = re.compile(r"(?:\[(?P<v6>[0-9A-Fa-f:.]+)\]|(?P<host>[A-Za-z0-9._-]+))(?::(?P<port>[0-9]{1,5}))?")
 
 
@@ -25,10 +25,8 @@ class Settings(BaseSettings):
 
     store: str = Field("sqlite:///alarms.db", description="sqlite:///FILE or cassandra://HOST:PORT/KEYSPACE.")
     kafka: str | None = Field(None, description="HOST:PORT,... of the brokers.")
-    topic: str = Field("dataphin-alerts", pattern=_KAFKA_NAME, description="The topic that holds the alerts.")
-    group: str | None = Field(
-        None, pattern=_KAFKA_NAME, description="Consumer group; by default named after the store."
-    )
+    topic: str = Field("dataphin-alerts", pattern=KAFKA_NAME, description="The topic that holds the alerts.")
+    group: str | None = Field(None, pattern=KAFKA_NAME, description="Consumer group; by default named after the store.")
     mappings: Path | None = Field(None, description="A folder of mappings to lay over the defaults.")
     timezone: str | None = Field(None, description="Dataphin's zone. A new store takes Asia/Shanghai.")
     agent_id: int | None = Field(None, ge=1, lt=2**31, description="DataMiner agent id. A new store takes 1.")
@@ -163,7 +161,16 @@ class SyncSettings(Settings):
         )
 
 
-class ServeSettings(SyncSettings):
+class NotifySettings(Settings):
+    routes: Path | None = Field(None, description="The file of receivers and routes. With none, nothing is sent.")
+    url: str | None = Field(None, pattern=r"^https?://[^@?#\s]+$", description="The console's address, for links.")
+
+
+class WorkerSettings(SyncSettings, NotifySettings):
+    pass
+
+
+class ServeSettings(WorkerSettings):
     tokens: SecretStr | None = Field(None, description="NAME:ROLE:SECRET,... The role is intake, read or operate.")
     tokens_file: Path | None = Field(None, description="A file with a token on each line.")
 

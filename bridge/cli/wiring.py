@@ -10,18 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bridge.changes.switch import read_feed
 from bridge.cli.output.terminal import complain, progress, remark
-from bridge.cli.settings import SERVER, Settings, SyncSettings
+from bridge.cli.settings import SERVER, Settings
 from bridge.core.errors import UsageError
 from bridge.core.versions import STORE_FORMAT
-from bridge.runtime.jobs import Job
 from bridge.store.base import Store
 from bridge.store.database import Database, is_ready, open_database
 from bridge.store.fixed_settings import create_store, find_fixed_settings
 from bridge.store.sqlite.store import SqliteStore
 
 if TYPE_CHECKING:
-    from bridge.ingest.intake import Intake
     from bridge.stream.topic import Kafka
     from bridge.upkeep.status import ReadLag
 
@@ -121,14 +120,8 @@ def lag_reader(settings: Settings, db: Database) -> "ReadLag | None":
     return partial(read_lag, db.store, kafka_of(settings, "status"), group_of(settings, db))
 
 
-def configured_jobs(settings: SyncSettings, intake: "Intake") -> list[Job]:
-    """The jobs that `worker` and `serve` both run. Most are there only if the settings ask for them."""
-    from bridge.ingest.rules_in_use import ANNOUNCE_EVERY, announce_rules
-
-    engine = intake.engine
-    jobs = [Job("rules in use", partial(announce_rules, intake), ANNOUNCE_EVERY)]
-    if access := settings.dataphin():
-        from bridge.dataphin.sync import Sync
-
-        jobs.append(Sync(engine, access).job())
-    return jobs
+async def needs_kafka_only_for_feed(settings: Settings) -> bool:
+    if not is_embedded(settings):
+        return False
+    async with open_store(settings) as store:
+        return await is_ready(store) and await read_feed(store) is not None

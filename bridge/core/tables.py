@@ -171,6 +171,14 @@ SOURCE_READERS = _table(
     "source_readers", "source; opened", "source text, opened timestamp, tasks blob, expires timestamp"
 )
 
+# What the notifier has sent. It is exported, so that a restored store does not send it again.
+THREADS = _table("threads", "receiver; id", "receiver text, id text, stamp bigint, thread blob")
+NOTIFICATIONS = _table(
+    "notifications",
+    "subject; time receiver news",
+    "subject text, time timestamp, receiver text, news text, expires timestamp",
+)
+
 # Shared by many alarms; the row with the latest event time wins.
 NAMES = _table(
     "names",
@@ -185,10 +193,11 @@ REJECTS = _table(
 NOTES = _table("notes", "topic; name", "topic text, name text, value text")
 REPLACED_ROOTS = _table("replaced_roots", "root; alarm", "root text, alarm text, time timestamp")
 API_CALLS = _table("api_calls", "day; number", "day text, number int, time timestamp")
+OUTBOX = _table("outbox", "slot; id", "slot int, id text, changes blob")
 LEASES = _table("leases", "job; term", "job text, term bigint, holder text, until timestamp")
 
 DATAMINER = [ALARM, ACTIVE_ALARMS, TIMETRACE, INFO, INFOTRACE, ELEMENT_DATA, DATA, DATA_POINTS]
 SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, FINISHES, PHASES, IGNORED, TIMED_MASKS]
 FOLDED = DATAMINER + SUMMARIES
 # Exported as they are, in this order. An import comes after its parts, so that a restore never names missing ones.
-EXPORTED = [LINEAGE, LINEAGE_IMPORTS, DOWNSTREAM, SOURCE_READERS]
+EXPORTED = [LINEAGE, LINEAGE_IMPORTS, DOWNSTREAM, SOURCE_READERS, NOTIFICATIONS, THREADS]

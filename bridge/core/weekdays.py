@@ -35,12 +35,16 @@ def parse_clock(text: str) -> int:
     return int(match[1]) * HOUR + int(match[2]) * MINUTE if match[1] else DAY
 
 
+def spell_day(day: int) -> str:
+    return _DAYS[day][:3]
+
+
 def spell_clock(seconds: int) -> str:
     return f"{seconds % DAY // HOUR:02}:{seconds % HOUR // MINUTE:02}"
 
 
 def spell_weekly(weekly: Weekly) -> str:
-    days = "day" if len(weekly.days) == len(_DAYS) else ",".join(_DAYS[day][:3] for day in weekly.days)
+    days = "day" if len(weekly.days) == len(_DAYS) else ",".join(map(spell_day, weekly.days))
     end = (
         f"-{spell_clock(weekly.opens + weekly.length)}" if weekly.length < DAY else f" +{spell_duration(weekly.length)}"
     )

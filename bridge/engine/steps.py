@@ -31,7 +31,11 @@ class Step:
     revision: Revision
     changes: list[Change]
     head: Head
-    state: State
+    outcome: Outcome
+
+    @property
+    def state(self) -> State:
+        return self.outcome.state
 
 
 class _Refold(NamedTuple):
@@ -70,7 +74,7 @@ async def append(db: Database, alarm: Alarm, observations: list[Observation], si
     )
     if not await db.store.insert_new([revision.row(encoded)]):
         return None
-    return _step(revision, _changes(db, revision, refold), refold.after.state)
+    return _step(revision, _changes(db, revision, refold), refold.after)
 
 
 async def append_repair(db: Database, head: Head, clock: int | None = None) -> Step | None:
@@ -112,7 +116,7 @@ async def unfinished_step(db: Database, alarm: Alarm) -> Step | None:
         if revision.is_repair:
             return _repair_step(db, revision, await replay(db, head))
         refold = await _refold(db, alarm, revision.observations)
-        return _step(revision, _changes(db, revision, refold), refold.after.state)
+        return _step(revision, _changes(db, revision, refold), refold.after)
     return None
 
 
@@ -169,15 +173,15 @@ def _repair_step(db: Database, revision: Revision, journal: Replay) -> Step:
     after = rows_of(revision.alarm, outcome, db.fixed.retention)
     before = after if kept == journal.observations else rows_of(revision.alarm, journal.outcome(), db.fixed.retention)
     unchanged = {key: row for key, row in before.items() if key not in after or row.table not in SUMMARIES}
-    return _step(revision, difference(unchanged, after, stamp=revision.stamp), outcome.state)
+    return _step(revision, difference(unchanged, after, stamp=revision.stamp), outcome)
 
 
-def _step(revision: Revision, changes: list[Change], state: State) -> Step:
+def _step(revision: Revision, changes: list[Change], outcome: Outcome) -> Step:
     head = Head(
         alarm=revision.alarm,
         revision=revision.number,
         stamp=revision.stamp,
         expires=revision.expires,
-        state=codec.encode_state(state),
+        state=codec.encode_state(outcome.state),
     )
-    return Step(revision, changes, head, state)
+    return Step(revision, changes, head, outcome)

@@ -7,6 +7,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 
+from bridge.changes.outbox import entries_of, outbox_rows
+from bridge.changes.switch import FeedSwitch
 from bridge.core.durations import HOUR
 from bridge.core.ids import shard_of
 from bridge.core.model import Observation, in_order
@@ -69,6 +71,7 @@ class Writer:
         self._db = db
         self._cache = AlarmCache(STALL_LIMIT)
         self._turn = asyncio.Lock()
+        self._feed = FeedSwitch(db.store)
         self.silences = SilenceLog(db)
 
     def forget(self) -> None:
@@ -157,9 +160,13 @@ class Writer:
         observations = (each for step in steps for each in step.revision.observations)
         # 3. Write the difference that each revision makes, at its own stamp, so that doing it twice changes nothing.
         rows = [change for change in changes if change.row.table is not OPEN_TREES]
+        is_feeding = await self._feed.is_on()
+        rows += _outbox_rows(steps) if is_feeding else []
         await store.write(rows + last_seen_rows(observations, self._db.fixed.retention), deadline)
         # 4. Open summaries wait for that: while one stands, the sweep comes back and finishes a half-done timed end.
         await store.write([change for change in changes if change.row.table is OPEN_TREES], deadline)
+        if not is_feeding and await self._feed.is_on():
+            await store.write(_outbox_rows(steps), deadline)
         # 5. Only now may a head say that its revision is whole.
         heads = [Change(step.head.row(is_open=bool(step.state.tree)), step.head.stamp) for step in steps]
         shards = {shard_of(step.head.alarm) for step in steps if step.changes}
@@ -203,6 +210,10 @@ class Writer:
     async def _load(self, head: Head) -> Alarm:
         state = await state_at(self._db, head)
         return Alarm(head, state, Arrivals(head.alarm, head.revision, state.position))
+
+
+def _outbox_rows(steps: list[Step]) -> list[Change]:
+    return outbox_rows([entry for step in steps for entry in entries_of(step.head.alarm, step.changes, step.outcome)])
 
 
 def _in_parts(keys: Iterable[str]) -> Iterator[list[str]]:

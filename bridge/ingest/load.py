@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from bridge.core.model import Observation
+from bridge.core.tables import Change
 from bridge.ingest.intake import Intake
 from bridge.ingest.parser import Parsed
 from bridge.ingest.rejects import Reject, save_rejects
@@ -14,6 +15,7 @@ from bridge.mapping.files import Message
 from bridge.runtime.progress import Progress, no_progress
 from bridge.runtime.retry import Retry
 from bridge.runtime.scratch import scratch_database
+from bridge.store.catching_up import CatchingUp
 
 OUTAGE_LIMIT = 120
 _REJECT_BYTES_HELD = 4_000_000
@@ -24,9 +26,11 @@ class Load:
         self.intake = intake
         self.spool = spool
         self.retrying = Retry(OUTAGE_LIMIT)
+        self._catching_up = CatchingUp(intake.db)
         self._dry_run = dry_run
         self._rejects: list[Reject] = []
         self._reject_bytes = 0
+        self.last_rows: list[Change] = []
 
     async def add(self, message: Message) -> None:
         taken = self.intake.take(message)
@@ -45,18 +49,23 @@ class Load:
         self._reject_bytes = 0
 
     async def finish(self, progress: Progress = no_progress) -> None:
+        """`last_rows` are written after the alarms, and before the notifier is told that the load is over."""
         await self._save_rejects()
         writer = self.intake.engine.writer
         work = writer.count_new if self._dry_run else writer.apply
         total = len(self.spool)
         done = 0
         for batch in self.spool.batches():
+            if not self._dry_run:
+                await self.retrying(self._catching_up.mark)
             groups = await self.retrying(partial(self._by_alarm, batch))
             self.intake.tally.new += await self.retrying(partial(work, groups))
             done += len(batch)
             progress("Comparing" if self._dry_run else "Writing", done, total)
         if not self._dry_run:
+            await self.retrying(partial(self.intake.db.store.write, self.last_rows))
             await self.retrying(self.intake.clock_watch.save)
+            await self.retrying(self._catching_up.end)
 
     async def _by_alarm(self, batch: list[Entry]) -> dict[str, list[Observation]]:
         entities = [entity for entry in batch for entity in (entry.address.element, *entry.observation.entities())]

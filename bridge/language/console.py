@@ -156,6 +156,7 @@ CONSOLE = {
     "last seen {time}": "最近一次 {time}",
     "masked until {time}": "屏蔽至 {time}",
     "recovery unconfirmed": "未确认恢复",
+    "Who was told": "通知记录",
     "What to do": "处理建议",
     "Trend": "趋势",
     "threshold": "阈值",

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from bridge.language.console import CONSOLE
 from bridge.language.mapped import MAPPED
+from bridge.language.messages import MESSAGES
 from bridge.language.sentences import SENTENCES
 
 ENGLISH = "en"
 CHINESE = "zh-Hans"
 
-PHRASES = CONSOLE | MAPPED
+PHRASES = CONSOLE | MAPPED | MESSAGES
 _UNITS = {"d": " 天", "h": " 小时", "m": " 分钟", "s": " 秒"}
 _PERIOD_FACTS = ("period", "gap", "span")
 

@@ -1,7 +1,8 @@
 """What is known of one alarm?"""
 
+import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -24,9 +25,11 @@ from bridge.query.records import (
 from bridge.query.roots import RootText, find_root
 from bridge.store.base import Stored
 from bridge.store.database import Database
+from bridge.store.notified import Told, read_told
 
 # Where a limit leaves records out, the links of the first few are still shown.
 _FIRST_RECORDS = 20
+_FIRST_NEWS = ("new", "open again")
 
 
 class AlarmOptions(BaseModel):
@@ -48,6 +51,7 @@ class AlarmDetail:
     particulars: Particulars
     alerts: list[Observation]
     incidents: list[Incident]
+    told: list[Told] = field(default_factory=list)
 
     def json(self, forms: JsonForms) -> Json:
         return {
@@ -56,6 +60,7 @@ class AlarmDetail:
             **vars(self.particulars),
             "alerts": [forms.alert(observation) for observation in self.alerts],
             "incidents": [forms.incident(incident) for incident in self.incidents],
+            "told": [vars(each) | {"time": forms.time(each.time)} for each in self.told],
         }
 
 
@@ -81,7 +86,27 @@ async def ask_alarm(reader: Reader, request: AlarmRequest) -> AlarmDetail:
         particulars=_particulars(tree, [*first_rows, *reversed(rows)], alerts) or found.particulars,
         alerts=alerts,
         incidents=incidents,
+        told=await _told_of(db, tree, incidents),
     )
+
+
+async def particulars_for(db: Database, root: str) -> Particulars:
+    """As `ask_alarm` gives them, without the rest."""
+    found = await find_root(db, root)
+    if (tree := found.tree) is None:
+        return found.particulars
+    rows = await db.store.read(tables.ALARM, (tree.root,), limit=_FIRST_RECORDS)
+    return _particulars(tree, rows, await _alerts_behind(db, tree, _FIRST_RECORDS)) or found.particulars
+
+
+async def _told_of(db: Database, tree: Summary, incidents: list[Incident]) -> list[Told]:
+    """Of it, or of an incident while it was a part of that."""
+    subjects = {tree.alarm, *(each.cause.alarm if each.cause else each.id for each in incidents)}
+    since = min([tree.opened, *(each.opened for each in incidents)])
+    told = await read_told(db.store, subjects, since, db.now())
+    # An end can be told long after it, and the alarm's next episode soon after that.
+    next_episode = min((each.time for each in told if each.news in _FIRST_NEWS and each.time > tree.ends), default=None)
+    return [each for each in told if each.time < (next_episode or math.inf)]
 
 
 def _particulars(tree: Summary, rows: list[Stored], alerts: list[Observation]) -> Particulars | None:

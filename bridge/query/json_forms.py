@@ -16,6 +16,9 @@ from bridge.query.records import StoredRecord
 
 Json = dict[str, Any]
 
+WORKED_OUT_WHEN_READ = ("hint",)
+"""The fields of an alarm that change without the alarm changing."""
+
 # The columns of the CSV forms.
 ALARM_FIELDS = (
     *("root", "severity", "element", "element_type", "parameter", "index", "value", "reason", "project", "services"),

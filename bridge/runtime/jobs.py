@@ -38,6 +38,9 @@ class Job:
     every: float
     single: bool = False
     is_due: Callable[[], bool] = lambda: False
+    is_wanted: Callable[[], Awaitable[bool]] | None = None
+    """While it is not, the job takes no lease."""
+    close: Callable[[], Awaitable[object]] | None = None
 
 
 class JobRunner:
@@ -69,12 +72,16 @@ class JobRunner:
                 await self._take_turn(job, lease)
                 await _rest(job)
         finally:
+            if job.close:
+                await job.close()
             if lease:
                 with suppress(BridgeError, TimeoutError):
                     await asyncio.wait_for(lease.release(), 2)
 
     async def _take_turn(self, job: Job, lease: Lease | None) -> None:
         try:
+            if job.is_wanted and not await self.retrying(job.is_wanted):
+                return
             if lease is None:
                 await self.retrying(job.work)
             elif await self.retrying(lease.hold):
@@ -107,6 +114,29 @@ class JobRunner:
     def _failure_note(self, job: Job, cause: str) -> Change:
         keep = _FAILURE_SHOWN_FOR + int(job.every)
         return note(NoteKind.FAILED_JOB, f"{job.name} on {socket.gethostname()}", cause, self._db.clock(), keep)
+
+
+async def run_once(job: Job, db: Database) -> bool:
+    """A single job's work, for a command. False if another process holds its lease."""
+    lease = Lease(db, job.name)
+    if not await lease.hold():
+        return False
+    try:
+        await until_first_ends(_call(job.work), _keep_or_fail(lease))
+    finally:
+        if job.close:
+            await job.close()
+        await lease.release()
+    return True
+
+
+async def _call(work: Callable[[], Awaitable[object]]) -> None:
+    await work()
+
+
+async def _keep_or_fail(lease: Lease) -> None:
+    await _keep(lease)
+    raise Unavailable("The store stopped answering, or another process took the work over. Run it again.")
 
 
 async def _rest(job: Job) -> None:

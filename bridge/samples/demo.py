@@ -24,6 +24,17 @@ rules:
   - {match: {element: "rt.*"}, team: streaming, runbook: "Add task managers, then watch the delay fall."}
 """
 
+# Nothing listens there: the demo only previews.
+_ROUTES = """\
+receivers:
+  trade: {dingtalk: {url: "http://127.0.0.1:9/trade"}}
+  on-call: {dingtalk: {url: "http://127.0.0.1:9/on-call"}}
+  lead: {email: {host: 127.0.0.1, port: 9, from: alarms@example.com, to: lead@example.com}}
+routes:
+  - {match: {team: trade}, to: trade, wait: 2m, escalate: [{after: 2h, to: lead}]}
+  - {to: on-call, wait: 2m}
+"""
+
 Story = Callable[[int, str], Iterator[Json]]
 """Given the time now and the business date."""
 
@@ -40,6 +51,10 @@ def demo_cascade(now: int) -> list[Json]:
 
 def demo_policy() -> str:
     return _POLICY
+
+
+def demo_routes() -> str:
+    return _ROUTES
 
 
 def demo_lineage() -> str:

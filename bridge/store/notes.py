@@ -30,6 +30,9 @@ class NoteKind(StrEnum):
     PROJECT_ID = "project id"
     RULES = "rules"
     """A digest of the mappings and the policy that each running writer holds."""
+    CATCHING_UP = "catching up"
+    NOTIFIER = "notifier"
+    FEED = "feed"
     SIGNED_OUT = "signed out"
     FAILED_JOB = "failed job"
 

@@ -129,7 +129,7 @@ class TopicFacts(NamedTuple):
     replicas: int
 
 
-async def create_topic(kafka: Kafka, partitions: int, replicas: int | None) -> TopicFacts:
+async def create_topic(kafka: Kafka, partitions: int, replicas: int | None, *, compacted: bool = False) -> TopicFacts:
     """One that is there already is left as it is."""
     async with kafka.started(AIOKafkaAdminClient) as admin, kafka.answering():
         for topic in await admin.describe_topics(None):
@@ -138,7 +138,7 @@ async def create_topic(kafka: Kafka, partitions: int, replicas: int | None) -> T
         brokers = len((await admin.describe_cluster())["brokers"])
         replicas = replicas or default_replicas("Kafka", up=brokers, listed=len(kafka.servers.split(",")))
         settings = {
-            "retention.ms": str(30 * DAY * 1000),
+            **({"cleanup.policy": "compact"} if compacted else {"retention.ms": str(30 * DAY * 1000)}),
             "max.message.bytes": str(MAX_RECORD_BYTES),
             "min.insync.replicas": "2" if replicas > 2 else "1",
         }

@@ -18,6 +18,7 @@ from bridge.mapping.envelope import Unreadable
 from bridge.mapping.files import Message
 from bridge.runtime.jobs import Job, JobRunner, stop_signal
 from bridge.runtime.logs import log
+from bridge.store.catching_up import CatchingUp
 from bridge.store.freshness import STALE_AFTER, announce
 from bridge.stream.agent import build_app
 from bridge.stream.losses import LossWatch
@@ -44,6 +45,7 @@ class Worker:
         self._writing = asyncio.Lock()
         self._last_write = 0.0
         self._is_behind = False
+        self._catching_up = CatchingUp(intake.db)
         self._commit_trouble: str | None = None
 
     def troubles(self) -> list[str]:
@@ -116,6 +118,9 @@ class Worker:
             # A record without a value is a compacted topic's tombstone, not a message.
             messages = (self._kafka.message(record) for record in records if record.value is not None)
             for batch in self._intake.take_in_batches(messages):
+                if any(self._db.now() - each.timed.arrived > STALE_AFTER for each in batch.accepted):
+                    await self._jobs.retrying(self._catching_up.mark)
+                    self._is_behind = True
                 with self.metrics.write_seconds.time():
                     await self._jobs.retrying(partial(self._intake.store, batch))
             self._last_write = time.monotonic()
@@ -133,6 +138,8 @@ class Worker:
         await sweep(self._intake.engine, until)
         await self.metrics.read_store()
         self._is_behind = now - until > STALE_AFTER
+        if not self._is_behind and not self._writing.locked():
+            await self._catching_up.end()
 
     def _time_of(self, message: Message) -> int:
         stamped = message.timestamp or 0

@@ -6,11 +6,13 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from bridge.changes.switch import FeedStatus, read_feed_status
 from bridge.dataphin.status import SyncStatus, read_sync_statuses
 from bridge.ingest.intake import Intake
 from bridge.runtime.jobs import JobRunner
 from bridge.store.freshness import read_freshness
 from bridge.store.notes import NoteKind, read_notes
+from bridge.store.notified import NotifierStatus, read_notifier_status
 from bridge.store.summaries import STANDINGS, Standing, count_open
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -23,6 +25,8 @@ class Metrics(Collector):
         self._intake = intake
         self._jobs = jobs
         self._syncs: list[SyncStatus] = []
+        self._notifier: NotifierStatus | None = None
+        self._feed: FeedStatus | None = None
         self._open: Mapping[Standing, int] = {}
         self._registry = registry = CollectorRegistry()
         registry.register(self)
@@ -63,6 +67,8 @@ class Metrics(Collector):
         self._swept.set(freshness.swept_to or 0)
         self._newest.set(freshness.newest_alert or 0)
         self._syncs = await read_sync_statuses(self._intake.db)
+        self._notifier = await read_notifier_status(store)
+        self._feed = await read_feed_status(self._intake.db)
         self._lost.set(len(await read_notes(store, NoteKind.LOST)))
         counts = await count_open(store)
         teams = {"", *(each.team for each in (*self._open, *counts))}
@@ -86,6 +92,11 @@ class Metrics(Collector):
             open_alarms.add_metric([severity.lower(), team], count)
         yield open_alarms
         yield from _sync_metrics(self._syncs) if self._syncs else ()
+        yield from _notifier_metrics(self._notifier) if self._notifier else ()
+        if self._feed:
+            yield GaugeMetricFamily(
+                "alarm_bridge_feed_behind_seconds", "Since the feed was up to date", self._feed.behind
+            )
         yield GaugeMetricFamily(
             "alarm_bridge_waiting", "1 while waiting for a server", bool(self._jobs.retrying.waiting_for)
         )
@@ -105,3 +116,16 @@ def _sync_metrics(syncs: list[SyncStatus]) -> Iterator[Metric]:
     yield gauge("calls_left", "Calls to Dataphin's API that are left today", lambda sync: sync.calls_left)
     yield gauge("success_timestamp_seconds", "Its last answer", lambda sync: sync.last_success or 0)
     yield gauge("undelivered", "Messages that it failed to deliver, in a day", lambda sync: sync.undelivered)
+
+
+def _notifier_metrics(notifier: NotifierStatus) -> Iterator[Metric]:
+    """They come from the store, so every process gives the same, whichever holds the lease."""
+    yield GaugeMetricFamily("alarm_bridge_notifier_pass_timestamp_seconds", "Its last pass", notifier.last_pass)
+    failing = GaugeMetricFamily("alarm_bridge_receiver_failing", "1 while its messages fail", labels=["receiver"])
+    messages = CounterMetricFamily("alarm_bridge_notifications", "Tries at a message", labels=["receiver", "outcome"])
+    for each in notifier.receivers:
+        failing.add_metric([each.name], each.failing_since is not None)
+        messages.add_metric([each.name, "sent"], each.sent)
+        messages.add_metric([each.name, "failed"], each.failed)
+    yield failing
+    yield messages

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import orjson
 
+from bridge.changes.switch import FeedStatus, read_feed_status
 from bridge.core.durations import DAY
 from bridge.core.errors import BridgeError
 from bridge.core.tables import IGNORED
@@ -19,6 +20,7 @@ from bridge.store.concurrency import together
 from bridge.store.database import Database
 from bridge.store.freshness import Freshness, read_freshness
 from bridge.store.notes import NoteKind, read_notes
+from bridge.store.notified import NotifierStatus, read_notifier_status
 from bridge.store.summaries import STANDINGS, count_open
 
 
@@ -52,6 +54,8 @@ class BridgeStatus:
     writers: dict[str, list[str]]
     """By the mappings and policy that they hold."""
     projects_with_several_ids: list[str]
+    notifier: NotifierStatus | None
+    feed: FeedStatus | None
     partitions: list[PartitionLag] | None = None
     kafka_error: str | None = None
 
@@ -59,16 +63,37 @@ class BridgeStatus:
     def stale(self) -> bool:
         return self.freshness.stale(self.now)
 
+    @property
+    def is_failing(self) -> bool:
+        receivers = self.notifier.receivers if self.notifier else []
+        return bool(
+            self.stale or self.kafka_error or self.failing_jobs or any(each.failing_since for each in receivers)
+        )
+
     def json(self, forms: JsonForms) -> Json:
         fresh = self.freshness
         return {name: value for name, value in vars(self).items() if name not in ("now", "freshness")} | {
             "stale": self.stale,
             "sync": [_sync_json(each, forms) for each in self.sync],
+            "notifier": self.notifier and _notifier_json(self.notifier, forms),
             "swept_to": forms.time(fresh.swept_to),
             "newest_alert": forms.time(fresh.newest_alert),
             "sweep_age": fresh.swept_to and self.now - fresh.swept_to,
             "newest_alert_age": fresh.newest_alert and self.now - fresh.newest_alert,
         }
+
+
+def _notifier_json(notifier: NotifierStatus, forms: JsonForms) -> Json:
+    receivers = [
+        {
+            "name": each.name,
+            "last_sent": forms.time(each.last_sent),
+            "failing_since": forms.time(each.failing_since),
+            "error": each.error,
+        }
+        for each in notifier.receivers
+    ]
+    return {"last_pass": forms.time(notifier.last_pass), "receivers": receivers}
 
 
 def _sync_json(sync: SyncStatus, forms: JsonForms) -> Json:
@@ -96,6 +121,8 @@ async def ask_status(db: Database, read_lag: ReadLag | None) -> BridgeStatus:
         ignored=await _count_ignored(db),
         writers=await writers_by_rules(db),
         projects_with_several_ids=await _projects_with_several_ids(store),
+        notifier=await read_notifier_status(store),
+        feed=await read_feed_status(db),
     )
     try:
         status.partitions = await read_lag() if read_lag else None

@@ -124,6 +124,13 @@ class Night:
         tally["hidden"] = len(failing - shown)
         return tally
 
+    def score_messages(self, messages):
+        """Counts, from the JSON of `notify preview`. The readers of the lost source are one true cause."""
+        causes = [task.element for task in self.tasks if task.fault and task.fault != "source"] + [self.lost_source]
+        titles = [title for message in messages for title in message["titles"]]
+        untold = [name for name in causes if not any(f"{name} " in title for title in titles)]
+        return Counter({"true causes": len(causes), "messages": len(messages), "untold": len(untold)})
+
 
 def _graph(rng, size, layers):
     tasks = []

@@ -20,6 +20,7 @@ from bridge.cli.commands.serve import Port
 from bridge.cli.inputs import RejectNotices
 from bridge.cli.options import login_name
 from bridge.cli.output.alarms import print_incident
+from bridge.cli.output.messages import print_messages
 from bridge.cli.output.terminal import print_json, say
 from bridge.cli.output.times import Times
 from bridge.cli.settings import Settings
@@ -31,7 +32,8 @@ from bridge.mapping.files import Message
 from bridge.query.reader import Reader
 from bridge.runtime.jobs import Job
 from bridge.samples.alerts import Json
-from bridge.samples.demo import demo_cascade, demo_lineage, demo_night, demo_policy, demo_sequel
+from bridge.samples.demo import demo_cascade, demo_lineage, demo_night, demo_policy, demo_routes, demo_sequel
+from bridge.store.database import Database
 
 _ARRIVES_EVERY = 8
 _PLANNED_WORK = [
@@ -80,13 +82,27 @@ async def demo(
         for incident in incidents:
             say("")
             print_incident(incident, Times(db.zone))
+        await _show_messages(db, Path(folder, "routes", "demo.yaml"))
     program = "alarm-bridge" if shutil.which("alarm-bridge") else shlex.quote(sys.argv[0])
     root = trees[0].root
+    preview = f"notify preview --routes {shlex.quote(folder + '/routes/demo.yaml')} --text"
     say("")
     say("Try these on the same store:", "bold")
     say(f"  export BRIDGE_STORE={shlex.quote(settings.store)} BRIDGE_MAPPINGS={shlex.quote(folder)}")
-    for command in ("active --team trade", f"show {root}", f"ack {root}", "silence list", "handover", "serve"):
+    for command in ("active --team trade", f"show {root}", f"ack {root}", "handover", preview, "serve"):
         say(f"  {program} {command}")
+
+
+async def _show_messages(db: Database, file: Path) -> None:
+    from bridge.notify.preview import PreviewRequest, preview_routes
+    from bridge.notify.routes_file import load_routes
+
+    file.parent.mkdir()
+    file.write_text(demo_routes())
+    sent = (await preview_routes(db, load_routes(file, {}), PreviewRequest(since="12h"))).messages
+    say("")
+    say(f"With a route for each team, the night would have sent {len(sent)} messages:", "bold")
+    print_messages(sent, Times(db.zone))
 
 
 async def _feed(intake: Intake, alerts: list[Json]) -> None:

@@ -7,12 +7,14 @@ import typer
 
 from bridge.cli import mappers, wiring
 from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, messages_in, report_tally
+from bridge.cli.jobs import configured_jobs
 from bridge.cli.options import SOME_REJECTED, AsJson
 from bridge.cli.output.terminal import print_json, progress, remark, say
-from bridge.cli.settings import Settings, SyncSettings
+from bridge.cli.settings import Settings, WorkerSettings
 from bridge.engine.sweep import sweep_unless_worker
 from bridge.ingest.load import start_load
 from bridge.mapping.envelope import Unreadable
+from bridge.query.board import Board
 from bridge.runtime.logs import log
 from bridge.store.fixed_settings import check_addressing
 from bridge.upkeep.backup.lines import EXPORT_LINE
@@ -84,7 +86,7 @@ async def publish(files: Files, settings: Settings, received_at: ReceivedAt = No
 
 
 async def worker(
-    settings: SyncSettings,
+    settings: WorkerSettings,
     session_timeout: Annotated[
         int,
         typer.Option(min=1, max=30, envvar="BRIDGE_SESSION_TIMEOUT", help="Seconds until a dead worker is replaced."),
@@ -104,7 +106,7 @@ async def worker(
         intake = await mappers.intake_for(db, settings, "worker", log_reject)
         running = Worker(intake, kafka, wiring.group_of(settings, db), session_timeout)
         with probes(running, metrics_host, metrics_port) if metrics_port else nullcontext():
-            await running.run(wiring.configured_jobs(settings, intake))
+            await running.run(configured_jobs(settings, intake, Board(db)))
 
 
 def log_reject(origin: str, cause: str) -> None:

@@ -7,6 +7,7 @@ import typer
 
 from bridge.cli import mappers, wiring
 from bridge.cli.commands.feed import log_reject
+from bridge.cli.jobs import configured_jobs
 from bridge.cli.options import login_name
 from bridge.cli.output.terminal import remark
 from bridge.cli.settings import ServeSettings
@@ -38,7 +39,8 @@ async def serve(
     server.check_exposure(host, has_tokens=written is not None)
     allowed = [] if written is None else tokens.parse_tokens(written)
     # Alerts sent to Kafka reach a store only through a worker, and a worker needs Cassandra.
-    kafka = wiring.both_servers(settings, "serve with Kafka") if settings.kafka else None
+    takes_kafka = settings.kafka and not await wiring.needs_kafka_only_for_feed(settings)
+    kafka = wiring.both_servers(settings, "serve with Kafka") if takes_kafka else None
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(server.listen(host, port))
         db = await stack.enter_async_context(wiring.open_db(settings, create_embedded=True))
@@ -57,4 +59,4 @@ async def serve(
                 await producer.send([outgoing(each) for each in accepted])
 
             service.publish = publish
-        await server.serve(service, listener, *wiring.configured_jobs(settings, intake))
+        await server.serve(service, listener, *configured_jobs(settings, intake, service.board))

@@ -1,5 +1,6 @@
 """Commands for setting up: `init`, `preview`, `mapping check`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +11,9 @@ from bridge.cli.inputs import Files, ReceivedAt, RejectNotices, check_readable, 
 from bridge.cli.options import FAILED, SOME_REJECTED, AsJson
 from bridge.cli.output.terminal import badge, complain, print_json, print_table, progress, remark, say
 from bridge.cli.output.times import Times
-from bridge.cli.settings import Settings
+from bridge.cli.settings import KAFKA_NAME, Settings
 from bridge.core.durations import spell_duration
+from bridge.core.errors import UsageError
 from bridge.core.model import Observation
 from bridge.ingest.preview import Previewed, preview_alarms
 from bridge.mapping.checks import failed_examples, likely_slips, new_reasons
@@ -29,8 +31,15 @@ async def init(
         int | None, typer.Option(min=1, help="Copies of the keyspace and topic. Default: 3, or 1 on a lone node.")
     ] = None,
     partitions: Annotated[int, typer.Option(min=1, max=10_000, help="Partitions of a new topic.")] = 6,
+    changes_topic: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Turn the change feed on, or start it afresh after a restore.")
+    ] = None,
 ) -> None:
     """Create what is missing: the store and, if Kafka is set, the topic. Upgrade a store of an earlier release."""
+    if changes_topic and (changes_topic == settings.topic or not re.fullmatch(KAFKA_NAME, changes_topic)):
+        raise UsageError("--changes-topic needs a topic's name, and not that of the alerts")
+    if changes_topic:
+        wiring.kafka_of(settings, "init --changes-topic")
     async with wiring.open_store(settings, replicas) as store:
         await wiring.prepare_store(store, settings, create=True)
         db = await open_database(store, settings.fixed())
@@ -44,6 +53,10 @@ async def init(
         shape = f"partitions: {topic.partitions}, replicas: {topic.replicas}"
         say(f"The topic {settings.topic} {'was created' if topic.is_new else 'exists'}; {shape}.")
         say(f"Workers join the group {wiring.group_of(settings, db)}.")
+    if changes_topic:
+        from bridge.cli.commands.changes import turn_on
+
+        await turn_on(settings, changes_topic, partitions, replicas)
 
 
 async def preview(files: Files, settings: Settings, received_at: ReceivedAt = None, as_json: AsJson = False) -> int:

@@ -26,14 +26,14 @@ MEND_JOURNAL = (
 
 
 async def status(settings: Settings, as_json: AsJson = False) -> int:
-    """Say how fresh the store is and what needs mending. Exits 1 if it is stale, or Kafka or a job is failing."""
+    """Say how fresh the store is and what needs mending. Exits 1 if it is stale, or something is failing."""
     async with open_as_of_now(settings) as db:
         found = await ask_status(db, wiring.lag_reader(settings, db))
     if as_json:
         print_json(found.json(JsonForms(db.zone)))
     else:
         print_status(found, Times(db.zone))
-    return FAILED if found.stale or found.kafka_error or found.failing_jobs else 0
+    return FAILED if found.is_failing else 0
 
 
 async def sweep(settings: Settings) -> None:

@@ -163,6 +163,10 @@ def print_detail(detail: AlarmDetail, times: Times) -> None:
     )
     say("")
     _print_particulars(detail)
+    if detail.told:
+        say("")
+        rows = ([times.short(each.time), each.receiver, each.news] for each in detail.told)
+        print_table([times.heading("Told"), "Receiver", "Message"], rows)
     if detail.alerts:
         say("")
         _print_alerts(detail.alerts, times)

@@ -6,6 +6,8 @@ from bridge.cli.output.terminal import print_facts, print_table, say
 from bridge.cli.output.times import Times
 from bridge.core.durations import spell_duration
 from bridge.dataphin.status import SyncStatus
+from bridge.store.freshness import STALE_AFTER
+from bridge.store.notified import NotifierStatus
 from bridge.upkeep.status import BridgeStatus
 
 
@@ -23,6 +25,8 @@ def print_status(status: BridgeStatus, times: Times) -> None:
             "Rejects": f"{status.rejects:,}",
             "Clock skew": f"{status.clock.skewed:,} alerts",
             **({"Ignored by the policy": f"{status.ignored:,} in the last week"} if status.ignored else {}),
+            "Notifier": _notifier(status.notifier, aged),
+            **({"Change feed": f"to {status.feed.topic}"} if status.feed else {}),
             **{f"Dataphin's API {sync.label}".strip(): _sync(sync, aged) for sync in status.sync},
         }
     )
@@ -32,6 +36,13 @@ def print_status(status: BridgeStatus, times: Times) -> None:
         print_table(["Partition", "Committed", "End", "Lag"], rows)
     for problem in _problems(status):
         say(problem, "yellow")
+
+
+def _notifier(notifier: NotifierStatus | None, aged: Callable[[int | None], str]) -> str:
+    if notifier is None:
+        return "none is running, so nobody is told"
+    last_sent = max((each.last_sent for each in notifier.receivers if each.last_sent), default=None)
+    return f"last pass {aged(notifier.last_pass)}; last message {aged(last_sent)}"
 
 
 def _sync(sync: SyncStatus, aged: Callable[[int | None], str]) -> str:
@@ -45,6 +56,13 @@ def _problems(status: BridgeStatus) -> Iterator[str]:
         yield status.kafka_error
     for job, cause in status.failing_jobs.items():
         yield f"The job {job} is failing: {cause}"
+    if status.notifier and status.now - status.notifier.last_pass > STALE_AFTER:
+        yield "The notifier has stopped, so nobody is told. Does a `worker` or `serve` have BRIDGE_ROUTES?"
+    for receiver in status.notifier.receivers if status.notifier else ():
+        if receiver.error:
+            yield f"The receiver {receiver.name} is failing: {receiver.error}."
+    if status.feed and status.feed.behind > STALE_AFTER:
+        yield f"The change feed is {spell_duration(status.feed.behind)} behind. Is a relay running?"
     for sync in status.sync:
         yield from (f"In the last sync, {error}." for error in sync.errors)
         if sync.undelivered:

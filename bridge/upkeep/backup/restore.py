@@ -11,7 +11,7 @@ from bridge.core.durations import spell_duration
 from bridge.core.errors import BridgeError
 from bridge.core.model import ACTIONS, Kind, Observation, Position, Shown, address_of
 from bridge.core.silence import Silence, SilenceEnd
-from bridge.core.tables import EXPORTED, TABLES, Change, Row
+from bridge.core.tables import EXPORTED, TABLES, THREADS, Change, Row
 from bridge.core.versions import EXPORT_FORMAT
 from bridge.ingest.load import Load
 from bridge.mapping.envelope import Alert
@@ -72,6 +72,9 @@ class Restore:
                 self._load.spool.add(recovered, address_of(named) if named else line.address)
             case SilenceLine():
                 self._silences.append(line.fact)
+            case RowLine(table=THREADS.name) if row := _row_of(line):
+                # A notifier that saw a thread before its alarms would take them to have ended.
+                self._load.last_rows.append(Change(row, int(line.row["stamp"] or 0)))
             case RowLine() if row := _row_of(line):
                 await self._load.retrying(partial(self._intake.db.store.write, [Change(row, time.time_ns() // 1000)]))
             case CarryOverLine():

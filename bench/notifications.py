@@ -1,0 +1,63 @@
+"""How many messages a simulated night becomes, and how soon the first one leaves."""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import httpx
+
+from bench.bounds import embedded_store
+from bridge.samples import alerts
+from tests.support.program import eventually, lines
+from tests.support.serving import serving
+from tests.support.simulation import Night
+from tests.support.stand_in import StandIn
+
+_SEEDS = (1, 2, 3)
+_WHOLE_NIGHT = 900
+_WAIT = 5
+_FAILURES = 8
+
+
+def route_everything(run, folder, url, **route):
+    file = Path(folder, "routes.yaml")
+    file.write_text(json.dumps({"receivers": {"team": {"webhook": {"url": url}}}, "routes": [{"to": "team"} | route]}))
+    run.env["BRIDGE_ROUTES"] = str(file)
+
+
+def _night(seed, layers):
+    night = Night(seed, layers=layers)
+    sent = night.sent(_WHOLE_NIGHT, int(time.time()))
+    with embedded_store() as run, tempfile.TemporaryDirectory() as folder:
+        run("ingest", "-", input=lines(sent))
+        run("lineage", "import", "-", input=night.lineage())
+        route_everything(run, folder, "http://127.0.0.1:9")
+        tally = night.score_messages(run.json("notify", "preview"))
+    return {"alerts": len(sent), **tally, "messages for 100 causes": 100 * tally["messages"] // tally["true causes"]}
+
+
+def _first_message(ours):
+    """Through the intake, Kafka and a worker, in the middle of a simulated night."""
+    night = Night(1)
+    delays = []
+    with ours.deployment() as deployment, StandIn() as hooks, tempfile.TemporaryDirectory() as folder:
+        run = deployment.run
+        run("ingest", "-", input=lines(night.sent(240, int(time.time()))))
+        run("lineage", "import", "-", input=night.lineage())
+        route_everything(run, folder, hooks.url, wait=f"{_WAIT}s")
+        with run.running("worker"), serving(run) as server:
+            eventually(lambda: hooks.received)
+            for number in range(_FAILURES):
+                sent = time.monotonic()
+                httpx.post(f"{server.url}/api/v1/alerts", json=alerts.batch(int(time.time()), "ERROR", f"new_{number}"))
+                eventually(lambda name=f"new_{number}": any(name.encode() in each.body for each in hooks.received))
+                delays.append(time.monotonic() - sent - _WAIT)
+    return {"most ms past the wait": round(1000 * max(delays))}
+
+
+def measure(ours):
+    for layers in (6, 20):
+        for seed in _SEEDS:
+            yield f"a night of {layers} layers", _night(seed, layers)
+    yield "the first message", _first_message(ours)

@@ -1,0 +1,28 @@
+"""Notifications in Simplified Chinese, by their English text."""
+
+MESSAGES = {
+    "New": "新故障",
+    "Open again": "再次发生",
+    "Cause found": "已找到原因",
+    "Worse": "级别升高",
+    "More failures": "又有任务失败",
+    "No longer masked": "屏蔽已结束，仍未恢复",
+    "Escalated": "无人处理，已升级",
+    "Taken": "已认领",
+    "Taken by {owner}": "{owner} 已认领",
+    "Reminder": "提醒",
+    "Recovered": "已恢复",
+    "Ended, unconfirmed": "已结束，未确认恢复",
+    "{count} incidents": "{count} 个故障",
+    "Cause": "原因",
+    "Began": "开始时间",
+    "Baselines": "基线",
+    "Worst effects": "主要影响",
+    "Console": "控制台",
+    "Dataphin": "Dataphin",
+    "Dataphin has stopped alerting, but nothing says that it is mended. Check it.": "Dataphin 已停止告警，但没有恢复的证据，请检查。",
+    "A test of the receiver {name}. Nothing is wrong.": "这是发给 {name} 的测试消息，一切正常。",
+    "The bridge's store is stale, so new failures may go untold. Run alarm-bridge status.": "告警桥的数据已过期，新的故障可能无法通知。请运行 alarm-bridge status。",
+    "The bridge's store is not answering, so failures go untold. Run alarm-bridge status.": "告警桥的存储没有响应，故障无法通知。请运行 alarm-bridge status。",
+    "Messages to {name} keep failing, so its failures go untold. Run alarm-bridge status.": "发给 {name} 的消息持续失败，其故障无法通知。请运行 alarm-bridge status。",
+}

@@ -1,0 +1,1 @@
+"""Tells people and other systems of incidents. See docs/notifications.md."""

@@ -1,0 +1,51 @@
+"""PagerDuty's Events API v2: one alert for each incident."""
+
+from typing import Any
+
+import aiohttp
+import orjson
+
+from bridge.core.model import Severity
+from bridge.language.inert import inert
+from bridge.notify.channels.base import Channel, Rate, Secret, Url, post
+from bridge.notify.message import Message
+
+_SEVERITIES = {Severity.CRITICAL: "critical", Severity.MAJOR: "error", Severity.INFORMATION: "info"}
+
+
+class PagerDuty(Channel):
+    rates = (Rate(50, 60),)  # A message can be two events, and a key is allowed about 120 a minute.
+    takes_digests = False
+
+    routing_key: Secret
+    url: Url
+    """There is no default, since the address depends on the account's region."""
+
+    @property
+    def destination(self) -> str:
+        return self.routing_key.get_secret_value()
+
+    async def send(self, message: Message, http: aiohttp.ClientSession) -> None:
+        for event in _events(message):
+            await post(http, self.url.get_secret_value(), orjson.dumps({"routing_key": self.destination} | event))
+
+
+def _events(message: Message) -> list[dict[str, Any]]:
+    """Alerts that have merged stay open in PagerDuty until the incident ends, and are taken with it."""
+    keys = message.incident_ids
+    if message.is_end:
+        return [{"event_action": "resolve", "dedup_key": key} for key in keys]
+    labels = message.labels[0]
+    trigger = {
+        "event_action": "trigger",
+        "dedup_key": keys[0],
+        "payload": {
+            "summary": inert(message.headline),
+            "source": inert(labels.get("element", "alarm-bridge")),
+            "severity": _SEVERITIES.get(message.severity, "warning"),
+            "custom_details": {"text": "\n".join(message.body), **{name: inert(each) for name, each in labels.items()}},
+        },
+        "links": [{"text": name, "href": url} for name, url in message.safe_links.items()],
+    }
+    taken = [{"event_action": "acknowledge", "dedup_key": key} for key in keys if message.is_taken]
+    return taken if message.kind == "taken" else [trigger, *taken]

@@ -1,0 +1,77 @@
+"""The threads in the store. Only the holder of the notifier's lease writes them."""
+
+import time
+from collections.abc import Iterable
+from heapq import nsmallest
+
+from pydantic import TypeAdapter
+
+from bridge.core import codec
+from bridge.core.rows import expiry
+from bridge.core.tables import NOTIFICATIONS, THREADS, Change, deletion
+from bridge.notify.decide import News
+from bridge.notify.threads import Thread
+from bridge.store.database import Database
+from bridge.store.notes import shard_markers
+
+_THREAD = TypeAdapter(Thread)
+# The rest are found through their incident.
+_MEMBERS_FILED = 100
+
+
+class ThreadLog:
+    """One receiver's."""
+
+    def __init__(self, db: Database, receiver: str) -> None:
+        self._db = db
+        self._receiver = receiver
+        self._stamp = 0
+        self.threads: dict[str, Thread] = {}
+
+    async def load(self) -> None:
+        rows = await self._db.store.read(THREADS, (self._receiver,))
+        self.threads = {row["id"]: _THREAD.validate_python(codec.unpack(row["thread"])) for row in rows}
+        self._stamp = max([self._stamp, *(row["stamp"] for row in rows)])
+
+    async def save(self, changed: Iterable[Thread], deleted: Iterable[str] = ()) -> None:
+        """In that order, so that a crash between the two loses no thread."""
+        stamp = self._next_stamp()
+        changed = list(changed)
+        deleted = list(deleted)
+        rows = (
+            THREADS.row(receiver=self._receiver, id=each.id, stamp=stamp, thread=codec.pack(each)) for each in changed
+        )
+        await self._db.store.write([Change(row, stamp) for row in rows])
+        self.threads |= {thread.id: thread for thread in changed}
+        await self._db.store.write([deletion(THREADS, (self._receiver, identity), stamp) for identity in deleted])
+        for identity in deleted:
+            self.threads.pop(identity, None)
+
+    async def note_told(self, told: list[tuple[News, Thread]]) -> None:
+        now = self._db.now()
+        expires = expiry(now, self._db.fixed.retention)
+        rows = [
+            NOTIFICATIONS.row(
+                subject=subject, time=now, receiver=self._receiver, news=news.value, expires=expires, kept_until=expires
+            )
+            for news, thread in told
+            for subject in _subjects_of(thread)
+        ]
+        stamp = self._next_stamp()
+        await self._db.store.write(
+            [*(Change(row, stamp) for row in rows), *shard_markers([0])]
+        )  # So that pages show it.
+        await self.save(
+            changed=(thread for news, thread in told if not news.is_end),
+            deleted=(thread.id for news, thread in told if news.is_end),
+        )
+
+    def _next_stamp(self) -> int:
+        """Above the last holder's, whatever this machine's clock says."""
+        self._stamp = max(self._stamp + 1, time.time_ns() // 1000)
+        return self._stamp
+
+
+def _subjects_of(thread: Thread) -> set[str]:
+    worst = nsmallest(_MEMBERS_FILED, thread.members, key=lambda alarm: thread.members[alarm].severity)
+    return {*thread.causes, *worst, thread.group} - {""}

@@ -1,0 +1,169 @@
+"""The leased job: compares the open incidents with what each receiver was last told, and sends the difference."""
+
+import asyncio
+import math
+import time
+from dataclasses import replace
+
+from bridge.core.durations import MINUTE
+from bridge.core.summary import Summary
+from bridge.notify import troubles
+from bridge.notify.decide import Decision, Scene, decide
+from bridge.notify.outbox import Outbox
+from bridge.notify.pace import Pace
+from bridge.notify.routes import Routes
+from bridge.notify.wording import Wording
+from bridge.query.board import Board
+from bridge.query.json_forms import JsonForms
+from bridge.runtime.jobs import Job
+from bridge.runtime.lease import TERM
+from bridge.silences.log import SilenceLog
+from bridge.store.catching_up import is_catching_up
+from bridge.store.freshness import STALE_AFTER
+from bridge.store.notified import read_notifier_status, save_pass
+
+_PASS_EVERY = 1
+# A pass over very many alarms takes seconds, in a process that has alerts to write.
+_REST_FOR_EACH_SECOND = 4
+_LONGEST_REST = 20
+_NOTE_EVERY = 10
+_STALE = "stale"
+
+
+class Notifier:
+    """`console` is the console's address, if it is known."""
+
+    def __init__(self, board: Board, routes: Routes, console: str | None = None) -> None:
+        self._board = board
+        self._db = db = board.db
+        self._routes = routes
+        self._silences = SilenceLog(db)
+        self._stale_watch = troubles.StaleWatch()
+        channels = {name: routes.channel(name) for name in routes.receivers}
+        paces = {channel.destination: Pace(channel) for channel in channels.values()}
+        self._paces = {name: paces[channel.destination] for name, channel in channels.items()}
+        self.outboxes = {
+            name: Outbox(db, Wording(routes, name, JsonForms(db.zone), console), pace)
+            for name, pace in self._paces.items()
+        }
+        self._sending: dict[str, asyncio.Task[None]] = {}
+        self._loaded: dict[str, float] = {}
+        self._noticed: dict[str, int] = {}
+        self._last_turn = -math.inf
+        self._last_pass = -math.inf
+        self._noted = -math.inf
+        self._rests_until = 0.0
+        self._was_catching_up = False
+
+    def job(self) -> Job:
+        return Job("notify", self._take_turn, _PASS_EVERY, single=True)
+
+    @property
+    def is_well(self) -> bool:
+        """Whether this process is notifying, from a fresh store, and every receiver takes its messages."""
+        is_failing = any(troubles.keeps_failing(outbox.status, self._db.now()) for outbox in self.outboxes.values())
+        return time.monotonic() - self._last_pass < TERM and not is_failing and not self._board.stale
+
+    async def _take_turn(self) -> None:
+        if time.monotonic() - self._last_turn > TERM / 3:
+            self._loaded.clear()  # Another process may have held the lease meanwhile.
+        self._last_turn = began = time.monotonic()
+        if began >= self._rests_until:
+            await self.look()
+            spent = time.monotonic() - began
+            self._rests_until = time.monotonic() + min(_REST_FOR_EACH_SECOND * spent, _LONGEST_REST)
+
+    async def look(self) -> None:
+        """One pass. It leaves the sending to a task for each receiver, so that a dead one delays no other."""
+        db = self._db
+        # Asked before and after the alarms are read, so that no load can begin or end unseen in between.
+        is_loading = await is_catching_up(db)
+        await self._board.refresh()
+        is_loading = is_loading or await is_catching_up(db)
+        if self._was_catching_up:
+            self._loaded.clear()  # A restore brings threads with it.
+        self._was_catching_up = is_loading
+        idle = self._idle_receivers()
+        await self._load(idle)
+
+        scene = await self._scene(is_behind=is_loading or self._board.stale)
+        threads = {name: list(outbox.log.threads.values()) for name, outbox in self.outboxes.items()}
+        of_incidents = {name: [each for each in own if not troubles.is_trouble(each)] for name, own in threads.items()}
+        decisions = decide(self._routes, of_incidents, scene)
+        is_stale = self._stale_watch.is_lasting(self._board.freshness, scene.now)
+        for name in idle:
+            self._add_troubles(name, decisions[name], is_stale, scene.now)
+            await self._carry_out(name, decisions[name])
+
+        self._last_pass = time.monotonic()
+        if self._last_pass - self._noted >= _NOTE_EVERY:
+            await save_pass(db, self.outboxes)
+            self._noted = self._last_pass
+
+    async def settle(self) -> None:
+        """Waits for what is being sent."""
+        await asyncio.gather(*self._sending.values())
+
+    def _idle_receivers(self) -> list[str]:
+        """Raises what a finished task raised. Its thread log may then be behind the store's."""
+        for name in [name for name, task in self._sending.items() if task.done()]:
+            if error := self._sending.pop(name).exception():
+                self._loaded.pop(name, None)
+                raise error
+        return [name for name in self.outboxes if name not in self._sending]
+
+    async def _load(self, idle: list[str]) -> None:
+        now = time.monotonic()
+        if not (outdated := [name for name in idle if now - self._loaded.get(name, -math.inf) > 5 * MINUTE]):
+            return
+        status = await read_notifier_status(self._db.store)
+        stored = {each.name: each for each in status.receivers} if status else {}
+        for name in outdated:
+            outbox = self.outboxes[name]
+            await outbox.log.load()
+            outbox.status = stored.get(name, outbox.status)
+            self._paces[name].add(outbox.status.attempts, time.time())
+            self._loaded[name] = now
+
+    async def _scene(self, *, is_behind: bool) -> Scene:
+        """While the store is behind, an alarm with no recent alert may be long over. Live ones go through."""
+        known = await self._silences.refresh()
+        incidents = await self._board.incidents()
+        now = self._db.now()
+        trees = self._board.open
+        self._noticed = {
+            tree.alarm: self._noticed.get(tree.alarm, now)
+            for tree in trees
+            if not is_behind or tree.alarm in self._noticed or now - tree.last_seen < STALE_AFTER
+        }
+        # The sweep may not have attached a new silence yet.
+        silenced = {tree.root for tree in trees if known.made and known.running(tree.facts_for_silences(), now)}
+
+        def is_masked(tree: Summary) -> bool:
+            return tree.masked or tree.root in silenced
+
+        return Scene(now, self._db.zone, incidents, self._noticed, is_masked)
+
+    def _add_troubles(self, receiver: str, decision: Decision, is_stale: bool, now: int) -> None:
+        own = self.outboxes[receiver]
+        t = own.wording.t
+        lasting = {_STALE: t(troubles.STALE)} if is_stale else {}
+        present = {_STALE} if self._board.stale else set()
+        for name, outbox in self.outboxes.items():
+            if name != receiver and troubles.keeps_failing(outbox.status, now):
+                lasting[f"receiver {name}"] = t(troubles.FAILING, name=name)
+        threads = filter(troubles.is_trouble, own.log.threads.values())
+        wanted = lasting if self._routes.hears_of_troubles(receiver) else {}
+        troubles.add_troubles(decision, threads, wanted, present | lasting.keys(), now)
+
+    async def _carry_out(self, receiver: str, decision: Decision) -> None:
+        outbox = self.outboxes[receiver]
+        # A thread that is stored ahead of its first message needs its title, should its end be all that is sent.
+        first = {due.thread.id: outbox.wording.named(due) for due in decision.due if due.incidents}
+        changed = [
+            replace(first[each.id], sent=None, messages=0) if each.sent is None and each.id in first else each
+            for each in decision.changed
+        ]
+        await outbox.log.save(changed, decision.absorbed)
+        if outbox.has_work(decision.due):
+            self._sending[receiver] = asyncio.create_task(outbox.deliver(decision.due))

@@ -1,0 +1,116 @@
+"""Which alarms go to which receivers, and when."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime, tzinfo
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+
+from bridge.core.durations import DAY, HOUR, MINUTE, parse_duration
+from bridge.core.match_fields import WITH_VALUES, Text, Texts
+from bridge.core.summary import Summary
+from bridge.core.weekdays import parse_clock, parse_days
+from bridge.notify.channels.base import Channel, Url
+from bridge.notify.receivers import Person, Receiver
+from bridge.query.filters import Filters
+
+NOBODY = "nobody"
+Hours = tuple[int, int]
+
+
+def _period(written: Any) -> int:
+    return 0 if written == "0" else parse_duration(str(written))
+
+
+def _hours(written: Any) -> Hours:
+    start, _, end = str(written).partition("-")
+    return parse_clock(start), parse_clock(end)
+
+
+def _days(written: Any) -> list[int]:
+    return parse_days(",".join(map(str, written)) if isinstance(written, list) else str(written))
+
+
+Period = Annotated[int, BeforeValidator(_period), Field(le=30 * DAY)]
+Receivers = Annotated[Texts, Field(min_length=1)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Step(_Strict):
+    after: Annotated[Period, Field(gt=0)]
+    to: Receivers
+
+
+class Route(_Strict):
+    match: Annotated[Filters, WITH_VALUES] = Filters()
+    to: Receivers
+    goes_on: bool = Field(False, alias="continue")
+    wait: Period = 30
+    update: Period = 5 * MINUTE
+    repeat: Annotated[int, BeforeValidator(lambda written: 0 if written == "never" else _period(written))] = 4 * HOUR
+    escalate: list[Step] = []
+    hours: Annotated[Hours, BeforeValidator(_hours)] = (0, DAY)
+    days: Annotated[list[int], BeforeValidator(_days)] = Field(default_factory=lambda: parse_days("day"))
+    mention: bool = False
+    _number: int = PrivateAttr(0)
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if self.match.masked is not None:
+            raise ValueError("a route cannot match on masked: nothing is sent for a masked alarm")
+        if self.to == [NOBODY]:
+            self.to = []
+        return self
+
+    @property
+    def number(self) -> int:
+        """Its place in the file, from 1."""
+        return self._number
+
+    def is_in_force(self, now: int, zone: tzinfo) -> bool:
+        local = datetime.fromtimestamp(now, zone)
+        return self.covers(local.weekday(), local.hour * HOUR + local.minute * MINUTE)
+
+    def covers(self, weekday: int, clock: int) -> bool:
+        """Hours that cross midnight belong to the day on which they start."""
+        start, end = self.hours
+        if start < end:
+            return weekday in self.days and start <= clock < end
+        return (weekday in self.days and clock >= start) or ((weekday - 1) % 7 in self.days and clock < end)
+
+
+class Routes(_Strict):
+    receivers: Annotated[dict[Text, Receiver], Field(min_length=1, max_length=200)]
+    routes: Annotated[list[Route], Field(min_length=1, max_length=1_000)]
+    people: dict[Text, Person] = {}
+    language: Literal["en", "zh"] = "en"
+    prefix: Annotated[Text, Field(max_length=40)] = "[Dataphin]"
+    heartbeat: Url | None = None
+    troubles_to: Receivers | None = None
+
+    @model_validator(mode="after")
+    def _numbered(self) -> Self:
+        for number, route in enumerate(self.routes, 1):
+            route._number = number
+        self.people = {name.casefold(): person for name, person in self.people.items()}
+        return self
+
+    @staticmethod
+    def taking(tree: Summary, in_force: Iterable[Route]) -> Iterator[Route]:
+        for route in in_force:
+            if route.match.takes(tree):
+                yield route
+                if not route.goes_on:
+                    return
+
+    def channel(self, receiver: str) -> Channel:
+        return self.receivers[receiver].channel
+
+    def language_of(self, receiver: str) -> str:
+        return self.receivers[receiver].language or self.language
+
+    def hears_of_troubles(self, receiver: str) -> bool:
+        return receiver in (self.troubles_to or self.receivers)

@@ -1,0 +1,82 @@
+"""Reads the file that BRIDGE_ROUTES names, and finds its gaps. No error quotes a URL or a secret."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from bridge.core.durations import DAY
+from bridge.core.errors import BadFile
+from bridge.core.model import ALARM_SEVERITIES
+from bridge.core.weekdays import spell_clock, spell_day
+from bridge.mapping.source import Source, Steps
+from bridge.notify.routes import Route, Routes
+
+_VARIABLE = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
+
+
+def load_routes(path: Path, environment: Mapping[str, str]) -> Routes:
+    try:
+        source = Source.read(path)
+    except OSError as error:
+        raise BadFile(f"Cannot read {path}: {error.strerror}") from None
+    source.document = _filled_in(source.document, (), source, environment)
+    routes = source.validated(Routes)
+    for steps, name in _receivers_named(routes):
+        if name not in routes.receivers:
+            raise BadFile(f"{source.place(*steps)}: there is no receiver {name}")
+    return routes
+
+
+def _filled_in(value: Any, steps: Steps, source: Source, environment: Mapping[str, str]) -> Any:
+    """A value that is `$NAME`, and nothing more, comes from the environment."""
+    if isinstance(value, dict):
+        return {key: _filled_in(each, (*steps, key), source, environment) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_filled_in(each, (*steps, place), source, environment) for place, each in enumerate(value)]
+    if not (variable := _VARIABLE.fullmatch(value)):
+        return value
+    if not (found := environment.get(variable[1], "").strip()):
+        # Anything else may be a password that happens to start with $.
+        name = variable[1] if variable[1].isupper() else "that it names"
+        raise BadFile(f"{source.place(*steps)}: the environment variable {name} is not set")
+    return found
+
+
+def _receivers_named(routes: Routes) -> Iterator[tuple[Steps, str]]:
+    for place, route in enumerate(routes.routes):
+        yield from ((("routes", place, "to"), name) for name in route.to)
+        for number, step in enumerate(route.escalate):
+            yield from ((("routes", place, "escalate", number), name) for name in step.to)
+    yield from ((("troubles_to",), name) for name in routes.troubles_to or ())
+
+
+def gaps_in(routes: Routes) -> list[str]:
+    """Where some alarms would go to nobody: for each severity, the first time in the week with no route for all."""
+    clocks = sorted({0, *(edge % DAY for route in routes.routes for edge in route.hours)})
+    moments = list(product(range(7), clocks))
+    gaps = []
+    for severity in ALARM_SEVERITIES:
+        taking_all = [route for route in routes.routes if _takes_all(route, severity.name.lower())]
+        uncovered = [moment for moment in moments if not any(route.covers(*moment) for route in taking_all)]
+        if len(uncovered) == len(moments):
+            gaps.append(severity.label)
+        elif uncovered:
+            day, clock = uncovered[0]
+            gaps.append(f"{severity.label} (as on {spell_day(day)} at {spell_clock(clock)})")
+    return gaps
+
+
+def _takes_all(route: Route, severity: str) -> bool:
+    others = route.match.model_copy(update={"severity": []})
+    return not others.any_given and (not route.match.severity or severity in route.match.severity)
+
+
+def unreachable(routes: Routes) -> list[Route]:
+    """Those after a route that takes everything, at all times."""
+    for route in routes.routes:
+        is_always = len(route.days) == 7 and (route.hours[1] - route.hours[0]) % DAY == 0
+        if is_always and not route.match.any_given and not route.goes_on:
+            return routes.routes[route.number :]
+    return []

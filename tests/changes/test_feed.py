@@ -1,0 +1,119 @@
+"""A consumer that keeps the highest version of each key ends with the store's own state."""
+
+import asyncio
+import shutil
+import time
+
+import pytest
+
+from bridge.changes.switch import Feed, save_feed
+from bridge.core import tables
+from bridge.core.errors import Unavailable
+from bridge.core.tables import Change
+from bridge.samples import alerts
+from bridge.samples.demo import demo_night
+from bridge.samples.workloads import night
+from bridge.stream.relay import Relay
+from bridge.stream.topic import Kafka, create_topic
+from tests.support.deployment import shuffled_twice
+from tests.support.feed_reader import disagreements, read_changes
+from tests.support.program import eventually, lines
+from tests.support.serving import serving
+from tests.support.stores import NOW, feed, fresh_name, opened, rows
+
+
+def failure(age, task="orders", reason="ERROR"):
+    return alerts.batch(NOW - age, reason, task)
+
+
+async def test_nothing_is_written_while_it_is_off(bridge):
+    await feed(bridge, demo_night(NOW))
+
+    assert await rows(bridge, tables.OUTBOX) == []
+
+
+async def test_a_writer_that_dies_half_way_and_a_relay_that_sends_again_leave_the_newest_last(
+    either, kafka, monkeypatch
+):
+    topic = Kafka(kafka, fresh_name())
+    await create_topic(topic, 2, 1, compacted=True)
+    await save_feed(either.db.store, Feed(topic.topic, time.time()))
+    relay = Relay(either, topic)
+    await relay.relay()
+    await feed(either, [failure(600)])
+    (sent_again,) = await rows(either, tables.OUTBOX)
+    write = either.db.store.write
+
+    async def dies_before_its_head(changes, deadline=None):
+        if any(change.row.table is tables.OPEN_TREES for change in changes):
+            raise Unavailable("killed")
+        await write(changes, deadline)
+
+    with monkeypatch.context() as patched, pytest.raises(Unavailable):
+        patched.setattr(either.db.store, "write", dies_before_its_head)
+        await feed(either, [failure(300, reason="FINISH")])
+    await relay.relay()
+    await write([Change(tables.OUTBOX.row(**sent_again | {"id": "again"}), 1)])
+    await relay.relay()
+    await relay.close()
+
+    changes = await read_changes(topic, topic.topic)
+    assert await disagreements(either, changes) == []
+    assert changes[-1]["version"] == max(change["version"] for change in changes)
+    assert await rows(either, tables.OUTBOX) == []
+
+
+def test_an_embedded_store_feeds_it_and_versions_grow_across_restores(run, kafka, tmp_path):
+    topic = fresh_name()
+    run.env |= {"BRIDGE_KAFKA": kafka, "BRIDGE_TOPIC": fresh_name()}
+
+    def check(**options):
+        async def compare():
+            async with opened(run.env["BRIDGE_STORE"]) as bridge:
+                changes = await read_changes(Kafka(kafka, topic), topic)
+                assert await disagreements(bridge, changes, **options) == []
+                return changes
+
+        return asyncio.run(compare())
+
+    run("ingest", "-", input=lines([failure(600), failure(600, "stock")]))
+    run("init", "--changes-topic", topic)
+    assert [each["task_owner"] for each in check()] == ["etl_owner"] * 2
+    shutil.copy(tmp_path / "alarms.db", tmp_path / "copy.db")
+    exported = run("export").stdout
+
+    run("ingest", "-", input=lines([failure(900), failure(60, "later")]))
+    run("clear", "--element", "ods.stock")
+    run("changes", "relay", "--once")
+    changes = check()
+    assert sorted(each["state"] for each in changes) == ["ended", "open", "open", "open", "open", "withdrawn"]
+    assert all(
+        "instance_log_url" in each["links"] and "hint" not in each for each in changes if each["state"] == "open"
+    )
+
+    run("ingest", "-", "--store", "sqlite:///restored.db", input=exported)
+    for store in ("copy.db", "restored.db"):
+        run.env["BRIDGE_STORE"] = f"sqlite:///{tmp_path / store}"
+        run("init", "--changes-topic", topic)
+        check()
+
+    with serving(run):
+        run("ack", "--element", "ods.stock", "--user", "li")
+        eventually(
+            lambda: any(each.get("owner") == "li" for each in asyncio.run(read_changes(Kafka(kafka, topic), topic)))
+        )
+
+
+def test_a_worker_that_is_killed_loses_no_change(deployment):
+    topic = fresh_name()
+    deployment.run("init", "--changes-topic", topic)
+    deployment.send(shuffled_twice(night(600, NOW)))
+    with deployment.run.running("worker"):
+        eventually(deployment.revisions)
+
+    async def differing(bridge):
+        return await disagreements(bridge, await read_changes(deployment.kafka, topic))
+
+    with deployment.run.running("worker") as worker:
+        deployment.wait_until_read(worker)
+        eventually(lambda: not deployment.ask(differing), explain=lambda: (deployment.ask(differing), worker.log))

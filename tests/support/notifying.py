@@ -1,0 +1,64 @@
+"""Runs the notifier pass by pass, on a clock that the test sets."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from bridge.actions.act import act
+from bridge.actions.request import ActionRequest
+from bridge.core.model import Kind
+from bridge.engine.sweep import sweep
+from bridge.notify.notifier import Notifier
+from bridge.notify.routes_file import load_routes
+from bridge.query.board import Board
+from bridge.query.reader import Reader
+from tests.support.stores import NOW, feed, set_clock
+
+BEGAN = NOW - 3 * 86_400
+
+
+def minute(number):
+    return BEGAN + round(60 * number)
+
+
+def routes_from(document, **environment):
+    """JSON is YAML too."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "routes.yaml")
+        path.write_text(document if isinstance(document, str) else json.dumps(document))
+        return load_routes(path, environment)
+
+
+class Pager:
+    """Each receiver is a path on one stand-in, which keeps the webhooks."""
+
+    def __init__(self, bridge, hooks, routes=({"to": "team"},), **more):
+        self.bridge = bridge
+        self.hooks = hooks
+        receivers = {name: {"webhook": {"url": f"{hooks.url}/{name}"}} for name in ("team", "lead")}
+        self.routes = routes_from({"receivers": receivers, "routes": routes} | more)
+        self.restart()
+
+    def restart(self):
+        self.notifier = Notifier(Board(self.bridge.db), self.routes, "https://alarms.example")
+
+    async def at(self, number, *sent):
+        """Sends the alerts at that minute, and gives the messages of one pass."""
+        set_clock(self.bridge, minute(number))
+        await feed(self.bridge, sent)
+        await sweep(self.bridge, minute(number))
+        return await self.look()
+
+    async def look(self):
+        before = len(self.hooks.received)
+        await self.notifier.look()
+        await self.notifier.settle()
+        return sorted(f"{each.path[1:]} {each.json()['type']}" for each in self.hooks.received[before:])
+
+    async def act(self, kind, element, **more):
+        roots = [tree.root for tree in await Reader(self.bridge.db).trees() if tree.element == element]
+        await act(self.bridge, Kind(kind), ActionRequest(roots=roots, **more), "li")
+
+    @property
+    def last(self):
+        return self.hooks.received[-1].json()["data"]
