@@ -1,12 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint soak bench stack pins
+.PHONY: demo test lint soak bench stack pins compiled
 
 demo: .venv/installed
 	@$(BIN)/alarm-bridge demo
 
-test: .venv/installed-dev
+test: compiled
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
@@ -15,14 +15,18 @@ lint: .venv/installed-dev
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
-soak: .venv/installed-dev
+soak: compiled
 	$(BIN)/python -m tests.support.soak $(or $(MINUTES),30) $(or $(SEED),1)
 
-bench: .venv/installed-dev
+bench: compiled
 	$(BIN)/python -m bench $(ARGS)
 
 stack: .venv/installed
 	@$(BIN)/python -m tests.support.stack
+
+# Where Python is told to keep no bytecode, each command would spend a second compiling.
+compiled: .venv/installed-dev
+	@$(BIN)/python -m compileall -q bridge tests bench
 
 # Rewrites constraints.txt with the newest versions that pyproject.toml allows.
 pins:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from bench import alerta, bounds, causes, ceiling, chart, costs, notifications, queries, truth
+from bench import alerta, analysis, bounds, causes, ceiling, change_points, chart, costs, notifications, queries, truth
 from bench.ours import Ours, publish, records_of, wrong_rows
 from bridge.samples.workloads import episodes, night, storm
 from tests.support.deployment import shuffled_twice
@@ -103,6 +103,8 @@ PARTS = {
     "bounds": lambda ours, _: bounds.measure(ours),
     "causes": lambda ours, _: causes.measure(ours),
     "notifications": lambda ours, _: notifications.measure(ours),
+    "analysis": lambda ours, _: analysis.measure(ours),
+    "change-points": lambda *_: change_points.measure(),
     "queries": lambda ours, _: queries.measure(ours),
     "global-key": lambda ours, _: queries.deepen_global_key(ours.kafka),
 }

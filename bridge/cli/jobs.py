@@ -4,6 +4,7 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING
 
+from bridge.analytics.analysis import Analysis
 from bridge.cli import wiring
 from bridge.cli.settings import NotifySettings, WorkerSettings
 from bridge.core.errors import UsageError
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
 
 def configured_jobs(settings: WorkerSettings, intake: Intake, board: Board) -> list[Job]:
     engine = intake.engine
-    jobs = [Job("rules in use", partial(announce_rules, intake), ANNOUNCE_EVERY)]
+    jobs = [
+        Job("rules in use", partial(announce_rules, intake), ANNOUNCE_EVERY),
+        Analysis(intake.db, intake.mapper.mappings).job(),
+    ]
     if access := settings.dataphin():
         from bridge.dataphin.sync import Sync
 

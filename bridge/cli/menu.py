@@ -13,6 +13,7 @@ _GROUPS = {
     "mapping": "Check mapping files.",
     "lineage": "What depends on what.",
     "silence": "Keep quiet during planned work.",
+    "ticket": "For what outlasts the night.",
     "notify": "Tell people of incidents.",
     "changes": "The change feed to Kafka.",
     "rejects": "Messages that could not be read.",
@@ -42,6 +43,13 @@ _COMMANDS = {
         "silence add": "silences.add",
         "silence list": "silences.list_all",
         "silence end": "silences.end",
+    },
+    "Learn from history": {
+        "analyse": "insights.analyse",
+        "insights": "insights.insights",
+        "ticket open": "tickets.open_one",
+        "ticket list": "tickets.list_all",
+        **{f"ticket {name}": f"tickets.{name}" for name in ("show", "comment", "assign", "close")},
     },
     "Tell others": {
         **{f"notify {name}": f"notify.{name}" for name in ("check", "test", "preview", "run")},

@@ -13,7 +13,7 @@ import orjson
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from bridge.core.model import Observation, Position, TimedMask
-from bridge.core.runs import Run
+from bridge.core.runs import ReportedFinish, Run
 from bridge.core.silence import Silence, SilenceEnd
 from bridge.core.summary import Summary
 from bridge.core.tree import Phase, State
@@ -102,6 +102,14 @@ def encode_run(run: Run | None) -> str:
 
 def decode_run(text: str | None) -> Run | None:
     return Run(*orjson.loads(text)) if text else None
+
+
+def encode_reported(finish: ReportedFinish | None) -> str:
+    return _json(finish).decode() if finish else ""
+
+
+def decode_reported(text: str | None) -> ReportedFinish | None:
+    return ReportedFinish(*orjson.loads(text)) if text else None
 
 
 def encode_timed_mask(mask: TimedMask) -> str:

@@ -11,7 +11,7 @@ from bridge.core.fold.outcome import EarlierPhase, Outcome, Point, RunFinish, Tr
 from bridge.core.ids import shard_of, time_uuid
 from bridge.core.keys import EVERYTHING, entity_key, record_key, split_alarm_key
 from bridge.core.model import rca_level
-from bridge.core.runs import run_of
+from bridge.core.runs import ReportedFinish, run_of
 from bridge.core.summary import summarise
 from bridge.core.tables import Change, Row, Table, Values
 from bridge.core.tree import MAX_AGE, Record, Root, Tree
@@ -60,6 +60,10 @@ def history_rows(alarm: str, outcome: Outcome, retention: int) -> Iterator[Row]:
         yield _onset_row(alarm, onset, retention)
     for finish in outcome.finishes:
         yield _finish_row(alarm, finish, retention)
+    for time, expected in outcome.deadlines:
+        yield tables.DEADLINES.row(
+            day=time // DAY, time=time, alarm=alarm, expected=expected, kept_until=expiry(time, retention)
+        )
     for earlier in outcome.earlier_phases:
         yield _phase_row(alarm, earlier, retention)
     for day, count in outcome.ignored.items():
@@ -178,12 +182,16 @@ def _onset_row(alarm: str, onset: TraitOnset, retention: int) -> Row:
 
 
 def _finish_row(alarm: str, finish: RunFinish, retention: int) -> Row:
+    about = finish.about
+    started = dict(about.properties).get("execute_start_time", "")
+    reported = ReportedFinish(about.address.element.name, started, about.task_owner) if finish.reported else None
     return tables.FINISHES.row(
         day=finish.time // DAY,
         time=finish.time,
         alarm=alarm,
-        run=codec.encode_run(run_of(finish.about)),
-        scope=finish.about.scope,
+        run=codec.encode_run(run_of(about)),
+        scope=about.scope,
+        reported=codec.encode_reported(reported),
         kept_until=expiry(finish.time, retention),
     )
 

@@ -2,7 +2,18 @@
 
 from typing import NamedTuple
 
+from bridge.core.durations import spell_duration
 from bridge.core.model import BASELINE, TASK, Description
+from bridge.core.weekdays import spell_clock
+
+NOT_FINISHED_ON_TIME = "VDM_BATCH_UNDONE"
+BASELINE_BROKEN = "KGB_BROKEN_LINE"
+# The parameters of a task's two series. They are above those that a mapping may use.
+RUN_TIME = 64_001
+FINISH_TIME = 64_002
+SERIES = {RUN_TIME: "run time", FINISH_TIME: "finish time"}
+WINDOWS = {"run": 0, "5m": 5, "hour": 60, "day": 120}
+"""DataMiner's codes for a point, and for each length of average."""
 
 _DATE_LENGTH = len("2026-01-01")
 
@@ -15,6 +26,14 @@ class Run(NamedTuple):
     task: str
     date: str
     project_id: str = ""
+
+
+class ReportedFinish(NamedTuple):
+    """What a finish alert adds to its run. `started` is as Dataphin spells it."""
+
+    element: str
+    started: str
+    task_owner: str
 
 
 def run_of(about: Description) -> Run | None:
@@ -43,3 +62,8 @@ def run_of(about: Description) -> Run | None:
 def table_of(subject: str) -> str:
     """A logical table is named after its business unit, as LD_trade.orders, and its task after the project."""
     return subject.casefold().removeprefix("ld_")
+
+
+def spell_value(parameter: int, seconds: float) -> str:
+    """Of one of the two series."""
+    return spell_clock(round(seconds)) if parameter == FINISH_TIME else spell_duration(round(seconds))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from bridge.core.focus import Focus
 from bridge.core.keys import record_key
 from bridge.core.match import Facts, named
 from bridge.core.model import PROJECT, Position, Role, Severity, rca_level
@@ -88,6 +89,9 @@ class Summary:
     env: str = ""
     silenced_by: list[str] = field(default_factory=list)
     facts_since: int = 0
+    focus: Focus | None = None
+    tickets: list[int] = field(default_factory=list)
+    """The open ones of its element. These two are worked out when read, as the hint is."""
 
     @property
     def scope(self) -> str:
@@ -127,6 +131,11 @@ class Summary:
     @property
     def masked(self) -> bool:
         return self.phases[-1].masked
+
+    @property
+    def is_unexpected(self) -> bool:
+        """So is one of which nothing is known."""
+        return self.focus is None or self.focus.is_unexpected
 
     @property
     def last_seen(self) -> int:

@@ -1,7 +1,7 @@
 """Every table, declared once. Both stores derive their DDL and their codecs from this. See docs/tables.md."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -21,6 +21,7 @@ TYPES = {
     "interfacereference": _columns("agent int, interface int, name text"),
     "hyperlink": _columns("name text, url text"),
     "correlationreference": _columns("alarm text, role text"),
+    "dveproperty": _columns("name text, value text"),
     "virtualfunctionreference": _columns("id text"),
 }
 
@@ -63,7 +64,8 @@ class Table:
 
     @cached_property
     def _key_of(self) -> Callable[[Values], Values]:
-        return itemgetter(*map(list(self.columns).index, self.key))
+        places = list(map(list(self.columns).index, self.key))
+        return itemgetter(*places) if len(places) > 1 else lambda values: (values[places[0]],)
 
     @cached_property
     def _own_values(self) -> Callable[[dict[str, Any]], Values]:
@@ -131,6 +133,62 @@ DATA = _table(
 )
 DATA_POINTS = _table("datapoints", "d e; p w i", "d int, e int, p int, w int, i text")
 
+# DataMiner's tables that the analysis fills. In `data` it has parameters of its own, and sets other columns.
+_POINT = "d int, ei int, p int, i text, w int, t timestamp, u timeuuid, s int, v double, vd text"
+RUN_POINTS = replace(DATA, own=_columns(_POINT))
+AVERAGES = replace(DATA, own=_columns(f"{_POINT}, m double, x double"))
+_PARAMETER = "di int, ei int, pi int, i text"
+ALARM_FOCUS = _table("ai_alarmfocus", "di ei; pi i", f"{_PARAMETER}, fd text")
+ARROW_WINDOWS = _table(
+    "analytics_arrowwindows",
+    "di ei; f pi i",
+    f"{_PARAMETER}, f int, et timestamp, fw int, v list<double>",
+    unset="dn text, lp double, ts int",
+)
+CHANGE_POINTS = _table(
+    "analytics_changepoints",
+    "di ei pi i; ct f so id",
+    f"{_PARAMETER}, ct timestamp, f int, so int, id int, st timestamp, et timestamp, sv double, ev double, s double",
+    unset="a boolean, as int, ht int, lu timestamp",
+)
+CHANGE_SUGGESTIONS = _table(
+    "ai_cpalarms",
+    "di ei; pi i id s",
+    f"{_PARAMETER}, id int, s int, ct timestamp, lu timestamp",
+    unset="a bigint, cr int, hs boolean, r bigint",
+)
+PARAMETER_INFO = _table(
+    "analytics_parameterinfo_v1",
+    "di ei; pi i",
+    f"{_PARAMETER}, lt timestamp, lv double, pl int",
+    unset="cr int, ct timestamp, it boolean",
+)
+TREND_ALARMS = _table(
+    "analytics_trendalarms",
+    "di ei; pi i",
+    f"{_PARAMETER}, cs timestamp, ce timestamp, t timestamp",
+    unset="r bigint, s int, ts int",
+)
+WAVE_STREAM = _table(
+    "analytics_wavestream",
+    "di ei; pi i l",
+    f"{_PARAMETER}, l int, am text, t timestamp",
+    unset="aw list<double>, f boolean, m text, s text",
+)
+CHILD_ELEMENTS = _table(
+    "dveelementinfo",
+    "pd pe; d e",
+    "pd int, pe int, d int, e int, n text, pr text",
+    unset="atn text, ds text, en int, h int, lsp list<dveproperty>, ro int, sa int, t int",
+)
+
+# DataMiner's tables of tickets. They follow from `ticket_log`.
+TICKETS = _table("tickets", "d; t", "d int, t int, v text")
+TICKET_HISTORY = _table("history", "d; t", "d int, t int, h text")
+TICKET_LINKS = _table("linkertable", "c; k d t", "c text, k text, d int, t int")
+TICKET_STATES = _table("ticketstates", "s d; c t", "s int, d int, c timestamp, t int")
+MAX_TICKET_ID = _table("maxticketid", "d;", "d int, c bigint")
+
 # Ours, and like DataMiner's a function of the journal.
 OPEN_TREES = _table(
     "open_trees",
@@ -143,7 +201,10 @@ ONSETS = _table(
     "day; time root trait",
     "day int, time timestamp, root text, trait text, alarm text, subject text, run text, scope text",
 )
-FINISHES = _table("finishes", "day; time alarm", "day int, time timestamp, alarm text, run text, scope text")
+FINISHES = _table(
+    "finishes", "day; time alarm", "day int, time timestamp, alarm text, run text, scope text, reported text"
+)
+DEADLINES = _table("deadlines", "day; time alarm", "day int, time timestamp, alarm text, expected text")
 PHASES = _table("phases", "root; number", "root text, number int, time timestamp, alarm text, phase text")
 IGNORED = _table("ignored", "day; alarm", "day int, alarm text, alerts int")
 TIMED_MASKS = _table("timed_masks", "shard; alarm", "shard int, alarm text, until timestamp, mask text")
@@ -160,6 +221,19 @@ HEADS = _table(
 )
 REGISTRY = _table("registry", "shard; id", "shard int, id int, key text")
 SILENCES = _table("silences", "log; number", "log text, number int, stored timestamp, fact text")
+TICKET_LOG = _table("ticket_log", "log; number", "log text, number int, change text")
+SYNCED_RUNS = _table(
+    "synced_runs",
+    "day; element instance ended",
+    "day int, element int, instance text, ended timestamp, started bigint, name text, scope text, expires timestamp",
+)
+
+# What the analysis has read, and what it has found. A rebuild gives them again.
+ANALYSED_DAYS = _table("analysed_days", "day; kind", "day int, kind text, data blob")
+LEARNED = _table("learned", "kind shard; element", "kind text, shard int, element int, value text")
+FINDINGS = _table(
+    "findings", "shard; found element about", "shard int, found timestamp, element int, about text, finding text"
+)
 
 # What depends on what. These are facts too, and are exported, but no alarm's rows follow from them.
 LINEAGE = _table("lineage", "id; part", "id text, part int, data blob")
@@ -183,7 +257,7 @@ NOTIFICATIONS = _table(
 NAMES = _table(
     "names",
     "shard; folded id",
-    "shard int, folded text, id int, name text, type text, service boolean, scope text, seen timestamp",
+    "shard int, folded text, id int, name text, type text, service boolean, scope text, parent int, seen timestamp",
 )
 
 # Outside the promise.
@@ -197,7 +271,7 @@ OUTBOX = _table("outbox", "slot; id", "slot int, id text, changes blob")
 LEASES = _table("leases", "job; term", "job text, term bigint, holder text, until timestamp")
 
 DATAMINER = [ALARM, ACTIVE_ALARMS, TIMETRACE, INFO, INFOTRACE, ELEMENT_DATA, DATA, DATA_POINTS]
-SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, FINISHES, PHASES, IGNORED, TIMED_MASKS]
+SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, FINISHES, DEADLINES, PHASES, IGNORED, TIMED_MASKS]
 FOLDED = DATAMINER + SUMMARIES
 # Exported as they are, in this order. An import comes after its parts, so that a restore never names missing ones.
-EXPORTED = [LINEAGE, LINEAGE_IMPORTS, DOWNSTREAM, SOURCE_READERS, NOTIFICATIONS, THREADS]
+EXPORTED = [LINEAGE, LINEAGE_IMPORTS, DOWNSTREAM, SOURCE_READERS, SYNCED_RUNS, NOTIFICATIONS, THREADS]

@@ -31,6 +31,9 @@ class RunState(NamedTuple):
     has_succeeded: bool
     ended: int | None
     asked: int
+    started: int | None = None
+    node: str = ""
+    name: str = ""
 
 
 class InstancePage(NamedTuple):
@@ -92,11 +95,15 @@ class Api:
     def _state(self, instance: Any, asked: int) -> RunState:
         fields = instance if isinstance(instance, dict) else {}
         statuses = fields.get("StatusList")
+        node = fields["NodeInfo"] if isinstance(fields.get("NodeInfo"), dict) else {}
         return RunState(
             instance=str(fields.get("Id")),
             has_succeeded=isinstance(statuses, list) and set(map(str, statuses)) == {"SUCCESS"},
             ended=read_seconds(str(fields.get("EndExecuteTime")), self._db.zone),
             asked=asked,
+            started=read_seconds(str(fields.get("StartExecuteTime")), self._db.zone),
+            node=str(node.get("Id") or ""),
+            name=str(node.get("Name") or ""),
         )
 
     async def runs_below(self, run: Run) -> list[str]:

@@ -30,6 +30,7 @@ class RunsQuestion:
     project_id: str
     date: str
     runs: dict[str, Run] = field(default_factory=dict)
+    scope: str = ""
 
 
 @dataclass
@@ -91,10 +92,10 @@ async def make_plan(db: Database, label: str) -> Plan:
             planner.alarms[tree.run.instance].append(tree)
             if is_cause(tree):
                 planner.ask_downstream(tree.run, tree.last_seen)
-            planner.ask_state(tree.run, tree.last_seen)
+            planner.ask_state(tree.run, tree)
         for run in failed_of_rule.get(tree.root, ()):
             if _can_ask_about(run):
-                planner.ask_state(run, tree.last_seen)
+                planner.ask_state(run, tree)
     # Those that have cleared too, since their effects outlast them.
     for onset in ended:
         if _can_ask_about(onset.run):
@@ -133,7 +134,9 @@ class _Planner:
         if run.instance not in self.known:
             self.add(("downstream", run.instance), since, DownstreamQuestion(run))
 
-    def ask_state(self, run: Run, since: int) -> None:
-        question = self.add(("runs", run.project_id, run.date), since, RunsQuestion(run.project_id, run.date))
+    def ask_state(self, run: Run, tree: Summary) -> None:
+        question = self.add(
+            ("runs", run.project_id, run.date), tree.last_seen, RunsQuestion(run.project_id, run.date, scope=tree.scope)
+        )
         assert isinstance(question, RunsQuestion)
         question.runs[run.instance] = run

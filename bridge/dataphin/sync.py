@@ -12,6 +12,7 @@ from bridge.dataphin.budget import Budget
 from bridge.dataphin.client import CallFailed, Client, DataphinAccess, Refused
 from bridge.dataphin.plan import DownstreamQuestion, Plan, Planned, ReadersQuestion, RunsQuestion, make_plan
 from bridge.dataphin.recoveries import recoveries_of
+from bridge.dataphin.seen_runs import save_runs
 from bridge.dataphin.status import SyncStatus, save_sync_status, status_of_sync
 from bridge.dependencies.learned import save_downstream, save_readers
 from bridge.engine.engine import Engine
@@ -87,7 +88,7 @@ class Sync:
             try:
                 match planned.question:
                     case RunsQuestion() as question:
-                        await _ask_states(api, question, states)
+                        await self._ask_runs(api, question, states)
                     case DownstreamQuestion(run):
                         await save_downstream(self._db, self._access.label, run, await api.runs_below(run))
                         result.learned += 1
@@ -99,6 +100,15 @@ class Sync:
             finally:
                 if api.calls > calls_before:
                     self._asked[planned.key] = self._db.now()
+
+    async def _ask_runs(self, api: Api, question: RunsQuestion, states: dict[str, RunState]) -> None:
+        """A list also has runs that never had an alarm. Their times are kept for the analysis."""
+        seen: dict[str, RunState] = {}
+        try:
+            await _ask_states(api, question, seen)
+        finally:
+            states |= {instance: state for instance, state in seen.items() if instance in question.runs}
+        await save_runs(self._engine, question, seen.values())
 
     def _is_due(self, planned: Planned) -> bool:
         """The longer an alarm has been silent, the less often it is asked about."""
@@ -146,8 +156,7 @@ async def _ask_by_list(api: Api, question: RunsQuestion, states: dict[str, RunSt
         pages_read += 1
         page = await api.states_in(question.project_id, question.date, pages_read)
         for state in page.states:
-            if state.instance in wanted:
-                wanted.remove(state.instance)
-                states[state.instance] = state
+            wanted.discard(state.instance)
+            states[state.instance] = state
         page_size = max(page_size, len(page.states))  # Dataphin may give fewer than were asked for.
         pages_left = math.ceil(page.total / page_size) - pages_read if page.states else 0

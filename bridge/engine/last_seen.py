@@ -11,7 +11,7 @@ import orjson
 
 from bridge.core.durations import DAY
 from bridge.core.ids import shard_of
-from bridge.core.model import PROJECT, Entity, Kind, Observation, Trait, task_owner_in
+from bridge.core.model import BASELINE, PROJECT, Entity, Kind, Observation, Trait, task_owner_in
 from bridge.core.rows import GRACE, expiry
 from bridge.core.tables import NAMES, Change
 from bridge.store.freshness import NEWEST_ALERT
@@ -25,6 +25,8 @@ class _Name(NamedTuple):
     entity: Entity
     is_service: bool
     scope: str
+    parent: int
+    """The project of a task, a job or a table; else 0."""
 
 
 def last_seen_rows(observations: Iterable[Observation], retention: int) -> list[Change]:
@@ -36,16 +38,17 @@ def last_seen_rows(observations: Iterable[Observation], retention: int) -> list[
         if (alert := observation.alert) is None or alert.ignored:
             continue
         element = alert.about.address.element
+        project = next((service.id for service in alert.services if service.type == PROJECT), 0)
         for entity in (element, *alert.services):
+            parent = project if entity is element and entity.type != BASELINE else 0
+            name = _Name(observation.time, entity, entity is not element, alert.about.scope, parent)
             known = names.get((entity.id, entity.name))
-            if known is None or observation.time > known.time:
-                names[entity.id, entity.name] = _Name(
-                    observation.time, entity, is_service=entity is not element, scope=alert.about.scope
-                )
+            if known is None or name.time > known.time or (name.time == known.time and _stamp(name) > _stamp(known)):
+                names[entity.id, entity.name] = name
     changes = [_name_row(name, retention) for name in names.values()]
-    for (kind, name), time in notes.items():
+    for (kind, noted), time in notes.items():
         keep = {NoteKind.STORE: None, NoteKind.SEEN: retention + GRACE}.get(kind, _NOTES_KEPT)
-        changes.append(note(kind, name, time, time, keep))
+        changes.append(note(kind, noted, time, time, keep))
     return changes
 
 
@@ -60,11 +63,19 @@ def _name_row(name: _Name, retention: int) -> Change:
         type=entity.type,
         service=name.is_service,
         scope=name.scope,
+        parent=name.parent,
         seen=name.time,
         kept_until=expiry(name.time, retention),
     )
-    # Names that differ only in case share a row. Within one second, their hashes settle which stands.
-    return Change(row, name.time * 1_000_000 + crc32(entity.name.encode()) % 1_000_000)
+    return Change(row, _stamp(name))
+
+
+def _stamp(name: _Name) -> int:
+    """Names that differ only in case share a row. Within one second, a hash settles which stands.
+
+    It is a second ahead, so that an upgrade replaces the row that format 1 wrote for the same alert.
+    """
+    return (name.time + 1) * 1_000_000 + crc32(f"{name.entity.name} {name.parent}".encode()) % 1_000_000
 
 
 def _notes(observation: Observation) -> Iterator[tuple[NoteKind, str]]:

@@ -22,6 +22,7 @@ from bridge.journal.heads import Head, read_heads
 from bridge.journal.replay import Gap, state_at
 from bridge.journal.revisions import pick_revisions
 from bridge.silences.log import SilenceLog
+from bridge.store.changed_days import ChangedDays
 from bridge.store.concurrency import together
 from bridge.store.database import Database
 from bridge.store.notes import shard_markers
@@ -73,6 +74,7 @@ class Writer:
         self._turn = asyncio.Lock()
         self._feed = FeedSwitch(db.store)
         self.silences = SilenceLog(db)
+        self.changed_days = ChangedDays()
 
     def forget(self) -> None:
         """For when the store has been replaced by another."""
@@ -170,7 +172,7 @@ class Writer:
         # 5. Only now may a head say that its revision is whole.
         heads = [Change(step.head.row(is_open=bool(step.state.tree)), step.head.stamp) for step in steps]
         shards = {shard_of(step.head.alarm) for step in steps if step.changes}
-        await store.write(heads + shard_markers(shards), deadline)
+        await store.write(heads + shard_markers(shards) + self.changed_days.marks_for(changes), deadline)
 
     async def _choose_round(self, keys: list[str], choose: Choose) -> dict[str, State]:
         async with self._round() as deadline:

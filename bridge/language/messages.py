@@ -18,6 +18,8 @@ MESSAGES = {
     "Began": "开始时间",
     "Baselines": "基线",
     "Worst effects": "主要影响",
+    "Known tickets": "已知工单",
+    "How usual": "是否常见",
     "Console": "控制台",
     "Dataphin": "Dataphin",
     "Dataphin has stopped alerting, but nothing says that it is mended. Check it.": "Dataphin 已停止告警，但没有恢复的证据，请检查。",

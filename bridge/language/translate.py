@@ -3,8 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from bridge.language.console import CONSOLE
+from bridge.language.insights import INSIGHTS
 from bridge.language.mapped import MAPPED
 from bridge.language.messages import MESSAGES
 from bridge.language.sentences import SENTENCES
@@ -12,7 +14,7 @@ from bridge.language.sentences import SENTENCES
 ENGLISH = "en"
 CHINESE = "zh-Hans"
 
-PHRASES = CONSOLE | MAPPED | MESSAGES
+PHRASES = CONSOLE | MAPPED | MESSAGES | INSIGHTS
 _UNITS = {"d": " 天", "h": " 小时", "m": " 分钟", "s": " 秒"}
 _PERIOD_FACTS = ("period", "gap", "span")
 
@@ -51,6 +53,9 @@ class Translator:
     def period(self, spelled: str) -> str:
         """As `spell_duration` gives it."""
         return spelled if self.language == ENGLISH else re.sub("[dhms]", lambda unit: _UNITS[unit[0]], spelled)
+
+    def date(self, day: datetime) -> str:
+        return f"{day.day} {day:%B}" if self.language == ENGLISH else f"{day.month} 月 {day.day} 日"
 
     def _filled(self, text: str, facts: Mapping[str, object]) -> str:
         periods = {name: self.period(str(facts[name])) for name in _PERIOD_FACTS if name in facts}

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, tzinfo
 from bridge.core.durations import MAX_SKEW, spell_duration
 from bridge.core.ids import digest
 from bridge.core.model import MappedAlert, Observation
-from bridge.core.scope import scope_of
-from bridge.core.text import MESSAGE_LENGTH, bounded_key, shorten
+from bridge.core.scope import scope_of, scoped_key
+from bridge.core.text import MESSAGE_LENGTH, shorten
 from bridge.mapping.dataphin_times import later_reading, read_seconds
 from bridge.mapping.envelope import (
     MAX_BYTES,
@@ -161,7 +161,7 @@ def _label(mapped: MappedAlert, alert: Alert) -> None:
         mapped.about.tenant = alert.tenant
         mapped.about.env = alert.env
         for entity in mapped.entities():
-            entity.key = bounded_key(f"in/{scope}/{entity.key}")
+            entity.key = scoped_key(scope, entity.key)
 
 
 def check_range(timed: TimedAlert, now: int, retention: int) -> None:

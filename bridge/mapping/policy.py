@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from bridge.core.match import MatchIndex
+from bridge.core.match import Facts, MatchIndex
 from bridge.core.match_fields import WITH_VALUES, AlertMatch, Text
 from bridge.core.model import Kind, MappedAlert
 from bridge.core.text import MESSAGE_LENGTH
+from bridge.core.weekdays import parse_clock
 from bridge.mapping.schema import AlarmSeverity
 from bridge.mapping.source import Source
 
@@ -21,6 +22,7 @@ class PolicyRule(BaseModel):
     team: Text | None = None
     ignore: bool | None = None
     runbook: str | None = Field(None, min_length=1, max_length=MESSAGE_LENGTH)
+    finish_by: Annotated[int, BeforeValidator(lambda written: parse_clock(str(written)))] | None = None
 
     @model_validator(mode="after")
     def _does_something_safe(self) -> Self:
@@ -50,6 +52,11 @@ class Policy:
     def deciding(self, alert: MappedAlert) -> dict[str, int]:
         """For each key that a rule sets, the number of the last rule that does."""
         return {key: number for number in self._index.holding(alert.facts()) for key in self._settings[number]}
+
+    def finish_by(self, task: Facts) -> int | None:
+        """Seconds from midnight. Unlike the rest it is not stored with an alert, and so holds for the past too."""
+        bounds = (self.rules[number].finish_by for number in reversed(self._index.holding(task)))
+        return next((bound for bound in bounds if bound is not None), None)
 
     def applied(self, kind: Kind, alert: MappedAlert) -> MappedAlert:
         """A finish stays a finish, and an information event keeps its severity."""

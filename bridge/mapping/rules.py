@@ -5,8 +5,21 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from bridge.core.durations import HOUR
-from bridge.core.model import PROJECT, Address, Description, Entity, Kind, Link, MappedAlert, Reading, Role, Severity
+from bridge.core.model import (
+    PROJECT,
+    TASK,
+    Address,
+    Description,
+    Entity,
+    Kind,
+    Link,
+    MappedAlert,
+    Reading,
+    Role,
+    Severity,
+)
 from bridge.core.patterns import matches
+from bridge.core.scope import scoped_key
 from bridge.core.text import MESSAGE_LENGTH, NAME_LENGTH, VALUE_LENGTH, bounded_key, shorten
 from bridge.mapping.readings import describe_fields, read_value
 from bridge.mapping.schema import AlarmRule, EntityRule, LinkRule, Parameter, ReasonRule, TypeMapping
@@ -150,6 +163,13 @@ def _describe(
 
 def _text(template: Template | None, fields: Mapping[str, str]) -> str:
     return shorten((template and template.render(fields)) or "", VALUE_LENGTH)
+
+
+def task_element(node: str, name: str, scope: str) -> Entity:
+    """The element that the default mappings give a task's alerts."""
+    element = _named("element", TASK, node, name)
+    element.key = scoped_key(scope, element.key)
+    return element
 
 
 def _named(namespace: str, entity_type: str, key: str, name: str) -> Entity:

@@ -20,6 +20,7 @@ from bridge.query.alarm import particulars_for
 from bridge.runtime.logs import log
 from bridge.store.database import Database
 from bridge.store.notified import ReceiverStatus, save_receiver_status
+from bridge.tickets.log import TicketLog
 
 _LONGEST_BACK_OFF = 60
 # After this the rest is decided afresh: it may have ended, or the lease may have gone to another process.
@@ -31,6 +32,7 @@ class Outbox:
         self._db = db
         self._channel = wording.routes.channel(wording.receiver)
         self._pace = pace
+        self._tickets = TicketLog(db)
         self._back_off = 0.0
         self._rests_until = 0.0
         self._failures: Counter[str] = Counter()
@@ -94,7 +96,9 @@ class Outbox:
             particulars = await particulars_for(self._db, leading_alarm(due).root) if due.incidents else None
         except NotFound:
             particulars = None
-        return self.wording.message(due, now, particulars)
+        ids = dict.fromkeys(identity for tree in due.shown for identity in tree.tickets)
+        known = await self._tickets.refresh() if ids else {}
+        return self.wording.message(due, now, particulars, [known[identity] for identity in ids if identity in known])
 
     async def send(self, message: Message, http: aiohttp.ClientSession) -> bool:
         """Needs no store, so that it can tell of one that is away."""

@@ -18,6 +18,7 @@ from bridge.notify.pace import Pace
 from bridge.notify.routes import Routes
 from bridge.notify.threads import Thread
 from bridge.notify.wording import Wording
+from bridge.query.background import Background
 from bridge.query.correlation import Correlator
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.span import SpanRequest
@@ -75,6 +76,7 @@ async def preview_routes(
     since, until = SpanRequest(**dict(request)).span(db)
     until = min(until or db.now(), db.now())
     trees = sorted([tree async for tree in trees_between(db, since, until)], key=lambda tree: -tree.opened)
+    trees = await Background(db).added_to(trees)
     alerts = sum(tree.alerts for tree in trees if tree.opened >= since)
     changes = sorted({max(time, since) for tree in trees for time in _changes_of(tree)})
     gather = max(min(route.wait for route in routes.routes), MINUTE if len(changes) > _MANY_CHANGES else 0)

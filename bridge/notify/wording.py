@@ -1,6 +1,7 @@
 """Puts what is due into words: the cause first, then what it holds up, then what to do."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from heapq import nsmallest
@@ -19,6 +20,7 @@ from bridge.notify.routes import Routes
 from bridge.notify.threads import Thread
 from bridge.query.json_forms import JsonForms
 from bridge.query.records import Particulars
+from bridge.tickets.ticket import Ticket
 
 _NAMED = 5
 _MENTIONED = 10
@@ -64,16 +66,18 @@ class Wording:
         earlier = [each for each in due.thread.labels if each != labels]
         return replace(due.thread, title=shorten(title, _TITLE_LENGTH), root=first.root, labels=[labels, *earlier])
 
-    def message(self, due: Due, now: int, particulars: Particulars | None = None) -> Message:
+    def message(
+        self, due: Due, now: int, particulars: Particulars | None = None, tickets: Sequence[Ticket] = ()
+    ) -> Message:
         """`particulars` are those of the leading alarm."""
         thread = self.named(due)
         message = self.plain(due.news, thread, now)
         if due.news is News.UNCONFIRMED:
             message.lines = [self.t("Dataphin has stopped alerting, but nothing says that it is mended. Check it.")]
         if due.incidents:
-            message.lines = [shorten(line, _LINE_LENGTH) for line in self._lines(due, particulars)]
+            message.lines = [shorten(line, _LINE_LENGTH) for line in self._lines(due, particulars, tickets)]
             message.mentions = self._mentions(due)
-            message.details |= self._details(due, particulars)
+            message.details |= self._details(due, particulars) | {"tickets": [each.id for each in tickets]}
         if self.console and thread.root:
             group = due.incidents[0].id if due.incidents and not due.incidents[0].cause else None
             page = f"/?{urlencode({'incident': group})}" if group else f"/alarms/{thread.root}"
@@ -130,7 +134,7 @@ class Wording:
         labels = [{"incident": identity, "severity": "information"}]
         return Message(identity, "test", now, Severity.INFORMATION, f"{self.routes.prefix} {text}", labels=labels)
 
-    def _lines(self, due: Due, particulars: Particulars | None) -> list[str]:
+    def _lines(self, due: Due, particulars: Particulars | None, tickets: Sequence[Ticket]) -> list[str]:
         t = self.t
         cause = due.incidents[0].cause
         effects = [tree for tree in due.shown if tree is not cause]
@@ -141,6 +145,8 @@ class Wording:
             "Baselines": self._listed([tree for tree in effects if tree.element_type == BASELINE]),
             "Worst effects": self._listed([tree for tree in effects if tree.element_type != BASELINE]),
             "Owner": due.thread.owner,
+            "Known tickets": t(", ").join(f"#{each.id} {each.title}" for each in tickets[:_NAMED]),
+            "How usual": t(focus.wording, **focus.facts) if (focus := leading_alarm(due).focus) else "",
             "What to do": t.mapped(particulars.runbook) if particulars else "",
         }
         return [t("{what}: {effects}", what=t(name), effects=fact) for name, fact in facts.items() if fact]

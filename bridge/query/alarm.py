@@ -80,6 +80,7 @@ async def ask_alarm(reader: Reader, request: AlarmRequest) -> AlarmDetail:
     moment = tree.ended and max(db.horizon() + 1, min(tree.ended - 1, db.now()))
     incidents = holding(tree.root, await reader.incidents(moment))
     (tree,) = [tree] if tree.ended else await hinted(db, [tree])
+    (tree,) = await reader.background.added_to([tree])
     return AlarmDetail(
         tree=tree,
         records=records,

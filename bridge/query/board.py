@@ -107,7 +107,8 @@ class Board(Reader):
 
         await together(map(reload_shard, range(SHARDS)))
         if not self._is_sorted:
-            self._open = await hinted(self.db, [tree for shard in self._shards.values() for tree in shard.trees])
+            trees = [tree for shard in self._shards.values() for tree in shard.trees]
+            self._open = await self.background.added_to(await hinted(self.db, trees))
             self._is_sorted = True
             self.version += 1
         self.freshness = freshness

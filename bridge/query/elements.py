@@ -1,6 +1,5 @@
 """Which elements are there, and what did each of their parameters last read?"""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -8,12 +7,12 @@ from pydantic import BaseModel, ConfigDict
 
 from bridge.core.errors import NotFound
 from bridge.core.match_fields import Text
-from bridge.core.model import Severity
-from bridge.core.summary import Summary
+from bridge.core.model import TASK, Severity
 from bridge.core.tables import ELEMENT_DATA
+from bridge.findings.learned import Arrow, TaskTrend, read_task_trends
 from bridge.query.json_forms import Json, JsonForms
 from bridge.query.listing import Limit
-from bridge.query.names import all_names, ids_named
+from bridge.query.names import all_names, ids_named, latest_elements
 from bridge.query.reader import Reader
 from bridge.store.base import Stored
 
@@ -30,7 +29,7 @@ class ValuesRequest(ElementsRequest):
 
 @dataclass
 class Element:
-    """Under its latest name, and with its worst unmasked severity."""
+    """Under its latest name, and with its worst unmasked severity. `arrow` is the trend of a task's runs."""
 
     id: int
     name: str
@@ -40,6 +39,22 @@ class Element:
     masked: int
     last_seen: int
     scope: str
+    project: str | None = None
+    arrow: Arrow | None = None
+
+    def json(self, forms: JsonForms) -> Json:
+        return {
+            "id": self.id,
+            "element": self.name,
+            "type": self.type,
+            "project": self.project,
+            "scope": self.scope or None,
+            "severity": self.severity.label,
+            "open": self.open,
+            "masked": self.masked,
+            "trend": self.arrow,
+            "last_seen": forms.time(self.last_seen),
+        }
 
 
 @dataclass
@@ -50,18 +65,42 @@ class Elements:
     total: int
 
     def json(self, forms: JsonForms) -> list[Json]:
+        return [element.json(forms) for element in self.items]
+
+
+@dataclass
+class Project:
+    """The elements that belong to none, such as baselines and APIs, have one with no `name`."""
+
+    name: str | None
+    scope: str
+    children: list[Element]
+
+    @property
+    def severity(self) -> Severity:
+        return self.children[0].severity
+
+    @property
+    def open(self) -> int:
+        return sum(child.open for child in self.children)
+
+
+@dataclass
+class Projects:
+    """The worst come first, and so do each one's children."""
+
+    items: list[Project]
+
+    def json(self, forms: JsonForms) -> list[Json]:
         return [
             {
-                "id": element.id,
-                "element": element.name,
-                "type": element.type,
-                "scope": element.scope or None,
-                "severity": element.severity.label,
-                "open": element.open,
-                "masked": element.masked,
-                "last_seen": forms.time(element.last_seen),
+                "project": project.name,
+                "scope": project.scope or None,
+                "severity": project.severity.label,
+                "open": project.open,
+                "children": [child.json(forms) for child in project.children],
             }
-            for element in self.items
+            for project in self.items
         ]
 
 
@@ -84,30 +123,43 @@ class ParameterValues:
 
 async def ask_elements(reader: Reader, request: ElementsRequest) -> Elements:
     db = reader.db
-    names = [row for row in await all_names(db.store) if not row["service"]]
-    latest_names = {row["id"]: row for row in sorted(names, key=lambda row: (row["seen"], row["name"]))}
-    trees = defaultdict(list)
+    names = await all_names(db.store)
+    projects = {row["id"]: row["name"] for row in sorted(names, key=lambda row: row["seen"]) if row["service"]}
+    trends = await read_task_trends(db.store)
+    # A task that has never alerted is known from the runs that the sync saw.
+    known = {number: _never_alerted(number, trend) for number, trend in trends.items()} | {
+        number: _of_name(row, projects) for number, row in latest_elements(names).items()
+    }
     for tree in await reader.trees():
-        trees[tree.element_id].append(tree)
+        if element := known.get(tree.element_id):
+            element.open += 1
+            element.masked += tree.masked
+            element.severity = element.severity if tree.masked else min(element.severity, tree.severity)
+    for number, trend in trends.items():
+        known[number].arrow = trend.arrow
     horizon = db.horizon()
-    elements = [
-        _element(row, trees[number]) for number, row in latest_names.items() if row["seen"] >= horizon or trees[number]
-    ]
+    elements = [element for element in known.values() if element.last_seen >= horizon or element.open]
     elements.sort(key=lambda element: (element.severity, element.name))
     return Elements(elements[: request.limit], total=len(elements))
 
 
-def _element(name: Stored, trees: list[Summary]) -> Element:
-    return Element(
-        id=name["id"],
-        name=name["name"],
-        type=name["type"],
-        severity=min((tree.severity for tree in trees if not tree.masked), default=Severity.NORMAL),
-        open=len(trees),
-        masked=sum(tree.masked for tree in trees),
-        last_seen=name["seen"],
-        scope=(name["scope"] or "").strip("/"),
-    )
+def _of_name(name: Stored, projects: Mapping[int, str]) -> Element:
+    scope = (name["scope"] or "").rstrip("/")
+    project = projects.get(name["parent"])
+    return Element(name["id"], name["name"], name["type"], Severity.NORMAL, 0, 0, name["seen"], scope, project)
+
+
+def _never_alerted(number: int, trend: TaskTrend) -> Element:
+    project = trend.name.partition(".")[0]
+    return Element(number, trend.name, TASK, Severity.NORMAL, 0, 0, trend.last_run, trend.scope.rstrip("/"), project)
+
+
+async def ask_projects(reader: Reader) -> Projects:
+    projects: dict[tuple[str | None, str], Project] = {}
+    for element in (await ask_elements(reader, ElementsRequest())).items:
+        key = element.project, element.scope
+        projects.setdefault(key, Project(*key, children=[])).children.append(element)
+    return Projects(sorted(projects.values(), key=lambda each: (each.severity, each.name is None, each.name or "")))
 
 
 async def ask_values(reader: Reader, request: ValuesRequest, parameters: Mapping[int, str]) -> ParameterValues:

@@ -16,6 +16,7 @@ class Filters(AlarmMatch):
 
     owner: Texts = Field([], description="Who acknowledged it; `none` for nobody.")
     masked: bool | None = Field(None, description="Only masked alarms, or only the others.")
+    unexpected: bool | None = Field(None, description="Only alarms that are unusual for their element, or the others.")
     search: Texts = Field([], description="Words that it must hold; `!word` for one that it must not.")
 
     @property
@@ -26,7 +27,7 @@ class Filters(AlarmMatch):
         return [tree for tree in trees if self.takes(tree)] if self.any_given else trees
 
     def takes(self, tree: Summary) -> bool:
-        return self._takes(tree, tree.facts)
+        return self.unexpected in (None, tree.is_unexpected) and self._takes(tree, tree.facts)
 
     def takes_record(self, record: StoredRecord, facts: Facts) -> bool:
         return self._takes(record, lambda: facts)

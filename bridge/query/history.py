@@ -69,6 +69,13 @@ async def ask_history(reader: Reader, request: HistoryRequest) -> History:
     return History(records, span.since, cursor=None)
 
 
+async def openings_of(db: Database, element: int, since: int, limit: int) -> list[StoredRecord]:
+    """The first record of each of an element's trees, among its latest `limit` records."""
+    trace = _Trace(db, events=False, since=since, columns=RECORD_COLUMNS)
+    records = await trace.read(entity_key(db.fixed.agent_id, element), (), limit)
+    return [record for record in records if record.id == record.root]
+
+
 async def _matching(db: Database, request: HistoryRequest, span: Span) -> AsyncIterator[StoredRecord]:
     services = await _services(db.store, request)
     keys = await _narrowest_keys(db, request)

@@ -23,7 +23,9 @@ async def ask_incidents(reader: Reader, request: IncidentsRequest) -> Listing[In
         raise UsageError("A span needs its start: give since too")
     at = reader.moment(request.at)
     if request.since:
-        found = await reader.past_incidents(SpanRequest(since=request.since, until=request.until).span(reader.db))
+        found = await reader.past_incidents(
+            SpanRequest(since=request.since, until=request.until, unexpected=request.unexpected).span(reader.db)
+        )
     else:
         found = await reader.incidents(at)
     if request.any_given:

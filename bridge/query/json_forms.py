@@ -16,14 +16,14 @@ from bridge.query.records import StoredRecord
 
 Json = dict[str, Any]
 
-WORKED_OUT_WHEN_READ = ("hint",)
+WORKED_OUT_WHEN_READ = ("hint", "focus", "unexpected", "tickets")
 """The fields of an alarm that change without the alarm changing."""
 
 # The columns of the CSV forms.
 ALARM_FIELDS = (
     *("root", "severity", "element", "element_type", "parameter", "index", "value", "reason", "project", "services"),
     *("opened", "last_seen", "count", "owner", "masked", "comment", "ended", "hint"),
-    *("team", "task_owner", "tenant", "env"),
+    *("team", "task_owner", "tenant", "env", "focus", "unexpected", "tickets"),
 )
 RECORD_FIELDS = (
     *("time", "severity", "type", "status", "element", "parameter", "index", "value", "reason", "user", "comment"),
@@ -66,6 +66,9 @@ class JsonForms:
             "ended": self.time(tree.ended),
             "ending": tree.ending,
             "hint": tree.hint and tree.hint.wording.format(time=self.clock(tree.hint.time)),
+            "focus": tree.focus and tree.focus.text,
+            "unexpected": tree.is_unexpected if tree.focus else None,
+            "tickets": tree.tickets,
         }
 
     def clock(self, seconds: int) -> str:

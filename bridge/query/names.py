@@ -20,6 +20,11 @@ async def all_names(store: Store) -> list[Stored]:
     return [row for rows in await together(store.read(NAMES, (shard,)) for shard in range(SHARDS)) for row in rows]
 
 
+def latest_elements(names: list[Stored]) -> dict[int, Stored]:
+    """Each element under its latest name, by id."""
+    return {row["id"]: row for row in sorted(names, key=lambda row: (row["seen"], row["name"])) if not row["service"]}
+
+
 async def names_like(store: Store, patterns: Sequence[str], kind: NameKind) -> list[Stored]:
     """Several can share a name: a task and the table that it writes, for one."""
     if any("*" in pattern for pattern in patterns):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
+from bridge.core.errors import UsageError
 from bridge.core.match_fields import Text
 from bridge.query.filters import Filters
 from bridge.query.user_times import parse_span
@@ -22,5 +23,7 @@ class SpanRequest(Filters):
     until: Text | None = Field(None, description="Up to this time.")
 
     def span(self, db: Database) -> Span:
+        if self.unexpected is not None:
+            raise UsageError("Only open alarms are judged unexpected or not, so that filter does not go with a span")
         since, until = parse_span(self.since, self.until, db.zone, db.now())
         return Span(max(since, db.horizon()), until)

@@ -40,6 +40,8 @@ class Job:
     is_due: Callable[[], bool] = lambda: False
     is_wanted: Callable[[], Awaitable[bool]] | None = None
     """While it is not, the job takes no lease."""
+    lets_go: bool = False
+    """It gives its lease up after each turn."""
     close: Callable[[], Awaitable[object]] | None = None
 
 
@@ -86,6 +88,8 @@ class JobRunner:
                 await self.retrying(job.work)
             elif await self.retrying(lease.hold):
                 await until_first_ends(self.retrying(job.work), _keep(lease))
+                if job.lets_go:
+                    await self.retrying(lease.release)
         except WrongFormat:
             raise
         except Exception as error:

@@ -10,10 +10,11 @@ from starlette.requests import ClientDisconnect
 
 from bridge.core.errors import BridgeError
 from bridge.web import probes
-from bridge.web.api import actions, intake, questions
+from bridge.web.api import actions, intake, questions, tickets
 from bridge.web.auth.guard import Guard
 from bridge.web.console import actions as console_actions
-from bridge.web.console import routing, sign_in, silences, views
+from bridge.web.console import elements, routing, sign_in, silences, views
+from bridge.web.console import tickets as console_tickets
 from bridge.web.service import Service, status_of
 
 _FAILURES = {
@@ -48,9 +49,12 @@ def create_app(service: Service) -> FastAPI:
         intake.router,
         questions.router,
         actions.router,
+        tickets.router,
         probes.router,
         views.router,
         silences.router,
+        console_tickets.router,
+        elements.router,
         console_actions.router,
         sign_in.router,
     ):

@@ -56,12 +56,13 @@ STORED_NAMES = {
         "root alarm element element_id element_type parameter index message_type reason value message"
         " comment subject project services links traits phases opened changed change last_raise last_action"
         " count alerts masked_until ends ending acknowledged earlier_phases run hint team task_owner tenant"
-        " env silenced_by facts_since"
+        " env silenced_by facts_since focus tickets"
     ),
     "ServiceName": "id name is_project since",
     "NamedAlarm": "role alarm since",
     "Run": "instance node task date project_id",
     "Hint": "wording time",
+    "Focus": "days is_usual_hour is_worse is_unexpected",
 }
 
 

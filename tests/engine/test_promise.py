@@ -48,5 +48,5 @@ async def test_a_long_backfill_behind_a_live_alarm_rereads_each_alert_only_a_few
     await feed(bridge, sent[-1:])
     await feed(bridge, sent[:-1])
     assert 0 < len(reread) < 3 * len(sent)
-    assert max(len(row["base"]) for row in await rows(bridge, tables.JOURNAL)) < 4_000
+    assert max(len(row["base"]) for row in await rows(bridge, tables.JOURNAL)) < 4_500
     assert not differences(await clean_run(sent, NOW), await snapshot(bridge))

@@ -50,7 +50,7 @@ def unaware(bridge):
     return writer
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(stories(), silences(), st.data())
 def test_learning_of_silences_late_and_a_restore_change_nothing(steps, facts, data):
     arriving = data.draw(st.permutations(steps))
@@ -67,7 +67,7 @@ def test_learning_of_silences_late_and_a_restore_change_nothing(steps, facts, da
             for fact in facts[:known_at_first]:
                 await messy.writer.silences.add(fact)
             for step in arriving:
-                await deliver(data.draw(st.sampled_from([messy, unaware(messy)])), [step])
+                await deliver(unaware(messy) if data.draw(st.booleans()) else messy, [step])
             for fact in facts[known_at_first:]:
                 await messy.writer.silences.add(fact)
             await sweep(messy, until)

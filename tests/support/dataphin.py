@@ -15,6 +15,7 @@ from tests.support.stand_in import Reply, StandIn
 TENANT = "300001"
 KEY_ID = "stand-in-key"
 SECRET = "stand-in-secret-0123456789"
+RUNS_FOR = 600
 
 
 @dataclass
@@ -24,6 +25,7 @@ class KnownRun:
     name: str
     status: list
     ended: int | None
+    node: str
     children: list = field(default_factory=list)
 
 
@@ -46,7 +48,7 @@ class Dataphin(StandIn):
     def knows(self, task, status="SUCCESS", ended=None, project="ods", above=()):
         """`above` are runs that it depends on."""
         fields = alerts.batch(0, "ERROR", task, project=project)["message_metadata"]
-        run = KnownRun(fields["instance_id"], fields["project_id"], task, status.split(), ended)
+        run = KnownRun(fields["instance_id"], fields["project_id"], task, status.split(), ended, fields["node_id"])
         self.runs[run.instance] = run
         for parent in above:
             parent.children.append(run)
@@ -106,7 +108,13 @@ def _is_signed(request):
 
 
 def _described(run):
-    return {"Id": run.instance, "StatusList": run.status, "EndExecuteTime": run.ended and run.ended * 1000}
+    return {
+        "Id": run.instance,
+        "StatusList": run.status,
+        "StartExecuteTime": run.ended and (run.ended - RUNS_FOR) * 1000,
+        "EndExecuteTime": run.ended and run.ended * 1000,
+        "NodeInfo": {"Id": run.node, "Name": run.name},
+    }
 
 
 def _below(run, depth):

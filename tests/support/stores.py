@@ -24,6 +24,7 @@ from bridge.query.alarm import AlarmRequest, ask_alarm
 from bridge.query.reader import Reader
 from bridge.store.database import open_database
 from bridge.store.fixed_settings import create_store, find_fixed_settings
+from bridge.upkeep.verify.survey import is_analysed
 
 NOW = int(time.time())
 ZONE = ZoneInfo("Asia/Shanghai")
@@ -89,7 +90,14 @@ async def rows(bridge, table):
 
 async def snapshot(bridge):
     """Every row that the promise covers."""
-    return Counter([(table.name, repr(row)) for table in PROMISED async for row in bridge.db.store.scan(table)])
+    return Counter(
+        [
+            (table.name, repr(row))
+            for table in PROMISED
+            async for row in bridge.db.store.scan(table)
+            if not is_analysed(table, row)
+        ]
+    )
 
 
 async def clean_run(alerts, until=None):

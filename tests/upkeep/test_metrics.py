@@ -6,8 +6,8 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from bridge.samples import alerts
-from tests.support.program import eventually
-from tests.support.servers import free_ports
+from tests.support.program import Program, eventually
+from tests.support.servers import free_ports, listening
 from tests.support.serving import TOKENS, bearer, client_for, serving
 from tests.support.stores import NOW
 
@@ -28,7 +28,9 @@ def test_the_worker_counts_what_it_does_says_little_and_has_all_that_the_rules_u
 
         def settled():
             found = samples(httpx.get(f"http://127.0.0.1:{port}/metrics").text)
-            return found.get(("alarm_bridge_lag", "0")) == 0 and found["alarm_bridge_open_alarms", "major"] and found
+            return (
+                found.get(("alarm_bridge_lag", "0")) == 0 and found["alarm_bridge_open_alarms", "", "major"] and found
+            )
 
         found = eventually(settled)
         assert httpx.get(f"http://127.0.0.1:{port}/readyz").text == "ok\n"
@@ -39,7 +41,9 @@ def test_the_worker_counts_what_it_does_says_little_and_has_all_that_the_rules_u
         ("other", "rejected"): 1,
     }
     assert found["alarm_bridge_write_seconds_count",] >= 1
-    assert set(re.findall(r"alarm_bridge_(?!dataphin)\w+", RULES.read_text())) <= {name for name, *_ in found}
+    assert set(re.findall(r"alarm_bridge_(?!dataphin|notifier|receiver|feed)\w+", RULES.read_text())) <= {
+        name for name, *_ in found
+    }
 
 
 async def test_the_servers_metrics_need_a_token_and_its_probes_do_not(bridge):
@@ -67,3 +71,31 @@ def test_the_server_reports_the_lag_that_no_worker_is_reading(deployment):
         eventually(lambda: samples(httpx.get(f"{server.url}/metrics").text).get(("alarm_bridge_lag", "0")) == 2, 20)
         assert server.stop() == 0
         assert [json.loads(line)["event"] for line in server.log.splitlines()] == ["serving", "stopped"]
+
+
+def test_each_query_of_the_dashboard_finds_data_in_a_real_prometheus(deployment, tmp_path):
+    metrics_port, port = free_ports(2)
+    scraping = {"job_name": "alarm-bridge", "static_configs": [{"targets": [f"127.0.0.1:{metrics_port}"]}]}
+    (tmp_path / "config.yml").write_text(
+        json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [scraping]})
+    )
+    (tmp_path / "routes.yaml").write_text(
+        '{receivers: {a: {webhook: {url: "http://127.0.0.1:9"}}}, routes: [to: nobody]}'
+    )
+    panels = json.loads(RULES.with_name("grafana-dashboard.json").read_text())["panels"]
+    queries = [target["expr"].replace("$team", ".*") for panel in panels for target in panel["targets"]]
+    deployment.run("init", "--partitions", "1")
+    deployment.send([alerts.batch(NOW, "ERROR", "orders")])
+
+    def without_data():
+        answers = {each: httpx.get(f"http://127.0.0.1:{port}/api/v1/query", params={"query": each}) for each in queries}
+        return [
+            query for query, answer in answers.items() if not (answer.is_success and answer.json()["data"]["result"])
+        ]
+
+    options = ["--config.file=config.yml", "--storage.tsdb.path=data", f"--web.listen-address=127.0.0.1:{port}"]
+    with (
+        deployment.run.running("worker", "--metrics-port", metrics_port, "--routes", tmp_path / "routes.yaml"),
+        Program(tmp_path).running(*options, command=["prometheus"]),
+    ):
+        eventually(lambda: listening(port) and not without_data(), explain=without_data)

@@ -4,8 +4,11 @@ import asyncio
 
 from hypothesis import given, settings
 
+from bridge.actions.act import act as act_on
+from bridge.actions.request import ActionRequest
 from bridge.core import tables
 from bridge.core.durations import DAY, HOUR
+from bridge.core.model import Kind
 from bridge.engine import registry
 from bridge.engine.sweep import sweep
 from bridge.ingest.clock_watch import ClockFindings
@@ -26,15 +29,22 @@ from tests.support.stores import (
     rows,
     scratch_bridge,
     snapshot,
+    with_policy,
 )
 from tests.support.strategies import END, deliver, stories
 from tests.support.timelines import START, act
 from tests.support.upkeep import faults, restore, rewritten
 
 
-async def test_verify_finds_and_mends_each_kind_of_fault_in_each_table(either):
+async def test_verify_finds_and_mends_each_kind_of_fault_in_each_table(either, tmp_path):
     flips = [alerts.quality(NOW - 60 * n, "TABLE", "flips", ["strong", "weak"][n % 2]) for n in range(20)]
-    await feed(either, demo_night(NOW) + flips)
+    late = [alerts.batch(NOW, "UNDONE", task, project=project) for task in "ab" for project in ("dev", "masked")]
+    for alert in late:
+        alert["message_metadata"]["node_id"] += alert["message_metadata"]["project_name"]
+    ignoring = with_policy(tmp_path, "rules: [{match: {project: dev}, ignore: true}]")
+    await feed(either, demo_night(NOW) + flips + late, ignoring)
+    for kind, period in [(Kind.MASK, "7d"), (Kind.CLEAR, None)]:
+        await act_on(either, kind, ActionRequest(filter={"project": "masked"}, period=period), "li")
     await sweep(either, NOW)
     clean = await snapshot(either)
     expected = []

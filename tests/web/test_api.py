@@ -30,11 +30,11 @@ def declared(kind):
     return {"Content-Type": f"{kind}; charset=GBK"}
 
 
-async def unavailable(*_):
+async def unavailable(*_, **__):
     raise Unavailable("away")
 
 
-async def forbidden(*_):
+async def forbidden(*_, **__):
     raise BridgeError("refused the request")
 
 

@@ -15,6 +15,8 @@ import orjson
 import typer
 
 from bridge.actions.silence import SilenceRequest, add_silence
+from bridge.actions.tickets import OpenRequest, open_ticket
+from bridge.analytics.analysis import Analysis
 from bridge.cli import mappers, wiring
 from bridge.cli.commands.serve import Port
 from bridge.cli.inputs import RejectNotices
@@ -28,11 +30,14 @@ from bridge.dependencies.lineage import save_lineage
 from bridge.dependencies.lineage_file import read_lineage
 from bridge.engine.sweep import sweep
 from bridge.ingest.intake import Intake
+from bridge.language.translate import Translator
 from bridge.mapping.files import Message
+from bridge.query.insights import InsightsRequest, ask_insights, sentence_of
 from bridge.query.reader import Reader
 from bridge.runtime.jobs import Job
 from bridge.samples.alerts import Json
 from bridge.samples.demo import demo_cascade, demo_lineage, demo_night, demo_policy, demo_routes, demo_sequel
+from bridge.samples.weeks import demo_weeks
 from bridge.store.database import Database
 
 _ARRIVES_EVERY = 8
@@ -45,6 +50,7 @@ _PLANNED_WORK = [
 async def demo(
     serve: Annotated[bool, typer.Option("--serve", help="Open the console, with alerts still arriving.")] = False,
     port: Port = 8080,
+    weeks: Annotated[bool, typer.Option("--weeks", help="Only print the alerts of the weeks before.")] = False,
     alerts: Annotated[bool, typer.Option("--alerts", help="Only print the night's alerts, as JSON Lines.")] = False,
     lineage: Annotated[bool, typer.Option("--lineage", help="Only print its dependencies, as CSV.")] = False,
 ) -> None:
@@ -54,8 +60,8 @@ async def demo(
     if lineage:
         sys.stdout.write(demo_lineage())
         return
-    if alerts:
-        for alert in night:
+    if alerts or weeks:
+        for alert in demo_weeks(now) * weeks + night * alerts:
             print_json(alert)
         return
     folder = tempfile.mkdtemp(prefix="alarm-demo-")
@@ -64,11 +70,14 @@ async def demo(
     Path(folder, "policy.yaml").write_text(demo_policy())
     async with wiring.open_db(settings, create_embedded=True) as db:
         intake = await mappers.intake_for(db, settings, "demo", RejectNotices())
+        await _feed(intake, demo_weeks(now))
         await _feed(intake, night)
         await save_lineage(db, read_lineage(demo_lineage().encode(), "the demo"))
         for planned in _PLANNED_WORK:
             await add_silence(intake.engine, SilenceRequest.model_validate(planned), "demo")
         await sweep(intake.engine, db.now())
+        await Analysis(db, intake.mapper.mappings).one_pass()
+        await _open_ticket(Reader(db))
         if serve:
             try:
                 await _serve(intake, port)
@@ -82,6 +91,10 @@ async def demo(
         for incident in incidents:
             say("")
             print_incident(incident, Times(db.zone))
+        say("")
+        say("From the weeks before it:", "bold")
+        for finding in (await ask_insights(Reader(db), InsightsRequest(since="30d"))).items:
+            say(f"  {sentence_of(finding, Translator(), db.zone)}")
         await _show_messages(db, Path(folder, "routes", "demo.yaml"))
     program = "alarm-bridge" if shutil.which("alarm-bridge") else shlex.quote(sys.argv[0])
     root = trees[0].root
@@ -89,8 +102,15 @@ async def demo(
     say("")
     say("Try these on the same store:", "bold")
     say(f"  export BRIDGE_STORE={shlex.quote(settings.store)} BRIDGE_MAPPINGS={shlex.quote(folder)}")
-    for command in ("active --team trade", f"show {root}", f"ack {root}", "handover", preview, "serve"):
+    weekly = "report --since 7d --by baseline --compare"
+    trend = "trend --element trade.dwd_orders"
+    for command in ("active --unexpected", f"show {root}", f"ack {root}", "handover", trend, weekly, preview, "serve"):
         say(f"  {program} {command}")
+
+
+async def _open_ticket(reader: Reader) -> None:
+    (tree,) = [tree for tree in await reader.trees() if tree.element == "supply.ods_stock"]
+    await open_ticket(reader, OpenRequest(root=tree.root, title="The stock file often comes late"), "demo")
 
 
 async def _show_messages(db: Database, file: Path) -> None:

@@ -12,21 +12,25 @@ from bridge.cli.options import AsJson, validated
 from bridge.cli.output import alarms, figures
 from bridge.cli.output.terminal import print_csv, print_json, remark, say, to_json
 from bridge.cli.settings import Settings
+from bridge.core.errors import UsageError
 from bridge.mapping.loader import load_mappings
 from bridge.query.active import ask_active
 from bridge.query.alarm import AlarmOptions, AlarmRequest, ask_alarm
-from bridge.query.elements import ElementsRequest, ValuesRequest, ask_elements, ask_values
+from bridge.query.elements import ElementsRequest, ValuesRequest, ask_elements, ask_projects, ask_values
 from bridge.query.filters import Filters
 from bridge.query.history import History, HistoryRequest, ask_history
 from bridge.query.incidents import IncidentsRequest, ask_incidents
 from bridge.query.json_forms import ALARM_FIELDS, RECORD_FIELDS, Json
 from bridge.query.listing import ListingRequest
 from bridge.query.report import ReportRequest, ask_report
-from bridge.query.trend import TrendOptions, TrendRequest, ask_trend
+from bridge.query.run_trend import RunTrendOptions, ask_run_trend
+from bridge.query.trend import TrendRequest, ask_trend
 
 RootArgument = Annotated[str, typer.Argument(metavar="ROOT", help="An alarm's root, as `active` lists it.")]
 
 _RECORDS_AT_ONCE = 2_000
+_CHILDREN_SHOWN = 20
+_ELEMENT_FIELDS = ["severity", "element", "type", "open", "masked", "last_seen", "trend"]
 
 
 def _say_none(filters: Filters) -> None:
@@ -113,11 +117,21 @@ def _print_history(ask: Asking, page: History, *, is_first: bool) -> None:
 
 
 async def report(settings: Settings, request: ReportRequest, output: Output) -> None:
-    """Counts, times to acknowledge and repair, and the noisiest alarms. `--since 12h` makes a hand-over."""
+    """Counts, times to acknowledge and repair, and the noisiest alarms. `--since 7d --compare` is a weekly one."""
     async with asking(settings, output, request) as ask:
         found = await ask_report(ask.reader, request)
-        if not ask.print_data(found, ["name", *found.total.json()], itemgetter("groups")):
+        earlier = [f"{name}_before" for name in found.total.json() if found.before]
+        if not ask.print_data(found, ["name", *found.total.json(), *earlier], _group_rows):
             figures.print_report(found, ask.times)
+
+
+def _group_rows(report: Json) -> Iterator[Json]:
+    for group in report["groups"]:
+        yield group | {f"{name}_before": figure for name, figure in group.get("before", {}).items()}
+
+
+def _child_rows(projects: list[Json]) -> Iterator[Json]:
+    return (child for project in projects for child in project["children"])
 
 
 async def elements(
@@ -125,6 +139,7 @@ async def elements(
     request: ElementsRequest,
     output: Output,
     name: Annotated[str | None, typer.Argument(help="An element: show the latest value of each parameter.")] = None,
+    tree: Annotated[bool, typer.Option("--tree", help="Each project, with its tasks, jobs and tables.")] = False,
 ) -> None:
     """List the elements with their worst unmasked severity."""
     request.limit = output.limit(request.limit)
@@ -135,16 +150,34 @@ async def elements(
             if not ask.print_data(values, ["parameter", "index", "value"]):
                 figures.print_values(values.items)
             ask.tell_extent(len(values.items), values.total)
+        elif tree:
+            projects = await ask_projects(ask.reader)
+            if not ask.print_data(projects, ["project", *_ELEMENT_FIELDS], _child_rows):
+                figures.print_projects(projects.items, None if output.all else _CHILDREN_SHOWN)
         else:
             found = await ask_elements(ask.reader, request)
-            if not ask.print_data(found, ["severity", "element", "type", "open", "masked", "last_seen"]):
+            if not ask.print_data(found, _ELEMENT_FIELDS):
                 figures.print_elements(found.items, ask.times)
             ask.tell_extent(len(found.items), found.total)
 
 
-async def trend(root: RootArgument, settings: Settings, options: TrendOptions, output: Output) -> None:
-    """Print an alarm's numeric values, with a sparkline."""
+async def trend(
+    settings: Settings,
+    options: RunTrendOptions,
+    output: Output,
+    root: Annotated[str | None, typer.Argument(metavar="[ROOT]", help="An alarm's root; or give --element.")] = None,
+) -> None:
+    """Print a task's run times and finish times, or an alarm's numeric values, with a sparkline."""
+    if bool(root) == bool(options.element):
+        raise UsageError("Give an alarm's root, or a task's name as --element")
     async with asking(settings, output) as ask:
+        if root is None:
+            runs = await ask_run_trend(ask.reader, options)
+            if not ask.print_data(
+                runs, ["time", "parameter", "value", "display", "least", "greatest"], itemgetter("points")
+            ):
+                figures.print_run_trend(runs, ask.times)
+            return
         found = await ask_trend(ask.reader, TrendRequest(root=root, since=options.since))
         if not ask.print_data(found, ["time", "value", "display", "severity", "after_gap"], itemgetter("points")):
             figures.print_trend(found, ask.times)

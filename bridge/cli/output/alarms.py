@@ -44,9 +44,13 @@ def byline(tree: Summary, times: Times) -> Text:
     team = f", team {tree.team}" if tree.team else ""
     silences = f", silence {' '.join(tree.silenced_by)}" if tree.silenced_by and not tree.ending else ""
     ended = f", {tree.ending} {times.full(tree.ended)}" if tree.ending else ""
-    return cell(f"{tree.root}  since {times.full(tree.opened)}{count}{team}{owner}{silences}{ended}", "dim") + _hint(
-        tree, times
-    )
+    facts = f"{tree.root}  since {times.full(tree.opened)}{count}{team}{owner}{silences}{ended}"
+    return cell(facts, "dim") + _background(tree) + _hint(tree, times)
+
+
+def _background(tree: Summary) -> Text:
+    tickets = "".join(f" ticket #{identity}" for identity in tree.tickets)
+    return cell(f" ({tree.focus.text})" if tree.focus and not tree.ending else "", "dim") + cell(tickets, "bold")
 
 
 def _hint(tree: Summary, times: Times) -> Text:
@@ -68,7 +72,7 @@ def print_alarms(trees: list[Summary], times: Times) -> None:
                 badge(tree.severity, tree.masked),
                 _name(tree),
                 what(tree),
-                cell(tree.value) + _hint(tree, times),
+                cell(tree.value) + _background(tree) + _hint(tree, times),
                 tree.count,
                 times.short(tree.opened),
                 tree.owner,

@@ -81,7 +81,7 @@ def print_csv(columns: Sequence[str], rows: Iterable[dict[str, Any]], *, headed:
 def _csv_cell(value: Any) -> Any:
     if not isinstance(value, str | list):
         return value
-    text = harmless(value if isinstance(value, str) else ", ".join(value))
+    text = harmless(value if isinstance(value, str) else ", ".join(map(str, value)))
     # Where lists are separated by semicolons, Excel starts a new cell at each one.
     return _FORMULA.sub(r"\1'", text)
 

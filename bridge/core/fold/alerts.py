@@ -1,10 +1,11 @@
 """What a raise, a finish, a recovery and a notice do."""
 
 from bridge.core.durations import DAY, MINUTE, spell_duration
-from bridge.core.fold.outcome import MAX_REFERENCES, Outcome, Point, RunFinish, TraitOnset
+from bridge.core.fold.outcome import MAX_REFERENCES, Deadline, Outcome, Point, RunFinish, TraitOnset
 from bridge.core.fold.silences import apply_silences, judge_silences
 from bridge.core.ids import root_id
 from bridge.core.model import PROJECT, MappedAlert, Observation, Recovery, Severity, Trait
+from bridge.core.runs import NOT_FINISHED_ON_TIME
 from bridge.core.tree import (
     SYSTEM,
     DatedLink,
@@ -98,6 +99,8 @@ def _absorb(outcome: Outcome, tree: Tree, seen: Observation, alert: MappedAlert)
     new_link = _add_links(tree, seen, alert)
     _add_traits(outcome, tree, seen, alert)
     _count(tree, seen)
+    if new_reason and alert.about.reason == NOT_FINISHED_ON_TIME:
+        outcome.deadlines.append(Deadline(seen.time, dict(alert.about.properties).get("threshold", "")))
     tree.latest = alert.about
     tree.last_raise = seen.position
     tree.silent_since = max(seen.time, seen.arrived)
@@ -193,7 +196,7 @@ def recover(outcome: Outcome, seen: Observation, recovery: Recovery) -> None:
     if tree and recovery.of_task:
         outcome.close(tree, Ending.CONFIRMED, seen, "Its task has succeeded since, confirmed by Dataphin")
     elif tree:
-        outcome.finishes.append(RunFinish(seen.time, tree.latest))
+        outcome.finishes.append(RunFinish(seen.time, tree.latest, reported=False))
         outcome.close(tree, Ending.CONFIRMED, seen, "Finished, confirmed by Dataphin")
 
 

@@ -34,8 +34,18 @@ class TraitOnset(NamedTuple):
 
 
 class RunFinish(NamedTuple):
+    """One that is not `reported` by an alert is known from Dataphin's API, and `about` is from before it."""
+
     time: int
     about: Description
+    reported: bool = True
+
+
+class Deadline(NamedTuple):
+    """When a late run was expected to have finished, as its alert spells that."""
+
+    time: int
+    expected: str
 
 
 class EarlierPhase(NamedTuple):
@@ -64,6 +74,7 @@ class Outcome:
     points: list[Point] = field(default_factory=list)
     onsets: list[TraitOnset] = field(default_factory=list)
     finishes: list[RunFinish] = field(default_factory=list)
+    deadlines: list[Deadline] = field(default_factory=list)
     earlier_phases: list[EarlierPhase] = field(default_factory=list)
     ignored: dict[int, int] = field(default_factory=dict)
     """How many alerts the policy has ignored, by day."""

@@ -61,7 +61,7 @@ def encoded(encoding: Sequence[Encoder], values: Sequence[Any]) -> list[bytes]:
 def decoder(kind: str) -> Callable[[Any], Any] | None:
     """What turns the driver's value into ours, where they differ."""
     if kind.startswith("list<"):
-        return lambda items: [tuple(item) for item in items]
+        return (lambda items: [tuple(item) for item in items]) if kind[5:-1] in TYPES else list
     if kind == "timestamp":
         return lambda time: (time - _EPOCH) // _SECOND
     return tuple if kind in TYPES else None
@@ -93,7 +93,7 @@ def schema(keyspace: str, existing: Mapping[str, set[str]]) -> Iterator[str]:
         name = f'"{keyspace}".{table.name}'
         declared = ", ".join(f'"{column}" {_cql_type(kind)}' for column, kind in table.lacking(existing).items())
         if table.name not in existing:
-            key = f"({quoted(table.partition)}), {quoted(table.clustering)}"
+            key = f"({quoted(table.partition)}), {quoted(table.clustering)}".removesuffix(", ")
             yield f"CREATE TABLE IF NOT EXISTS {name} ({declared}, PRIMARY KEY ({key})) WITH gc_grace_seconds = {DAY}"
         elif declared:
             yield f"ALTER TABLE {name} ADD ({declared})"

@@ -237,7 +237,7 @@ def _encoded(value: Any) -> Any:
 
 def _decoder(kind: str) -> Callable[[Any], Any] | None:
     if kind.startswith("list<"):
-        return lambda text: [tuple(item) for item in orjson.loads(text)]
+        return (lambda text: [tuple(item) for item in orjson.loads(text)]) if kind[5:-1] in TYPES else orjson.loads
     if kind in TYPES:
         return lambda text: tuple(orjson.loads(text))
     if kind == "timeuuid":

@@ -1,4 +1,4 @@
-"""Writes the silences, the journal, the dependencies and the registry as JSON Lines."""
+"""Writes the silences, the tickets, the journal, the dependencies and the registry as JSON Lines."""
 
 from base64 import b64encode
 from collections.abc import AsyncIterator, Callable
@@ -18,6 +18,7 @@ from bridge.runtime.progress import Progress
 from bridge.silences.log import SilenceLog
 from bridge.store.database import Database
 from bridge.store.notes import NoteKind, read_notes
+from bridge.tickets.log import TicketLog
 from bridge.upkeep.backup.lines import write_line
 from bridge.upkeep.refold import Refolded, refold_all
 from bridge.upkeep.verify.expected import gaps_are_filled, head_is_right
@@ -42,6 +43,11 @@ async def export_lines(db: Database, progress: Progress, on_damage: Callable[[st
     for entry in silences.entries:
         count += 1
         yield write_line("silence", fact=entry.fact)
+    tickets = TicketLog(db)
+    await tickets.refresh()
+    for change in tickets.changes:
+        count += 1
+        yield write_line("ticket", change=change)
     async for refolded in refold_all(db, progress):
         is_filled = gaps_are_filled(refolded.journal)
         if not (head_is_right(refolded) if is_filled is None else is_filled):

@@ -11,6 +11,7 @@ from bridge.core.model import Action, Address, CarryOver, Kind, MappedAlert, Rec
 from bridge.core.silence import Silence, SilenceEnd
 from bridge.mapping.envelope import Alert
 from bridge.mapping.files import Message
+from bridge.tickets.ticket import TicketChange
 
 EXPORT_LINE = re.compile(rb'\{\s*"bridge_export"')
 
@@ -76,6 +77,11 @@ class SilenceLine(BaseModel):
     fact: Silence | SilenceEnd
 
 
+class TicketLine(BaseModel):
+    bridge_export: Literal["ticket"]
+    change: TicketChange
+
+
 class RowLine(BaseModel):
     """A row of one of the tables that are exported as they are, with its blobs in Base64."""
 
@@ -96,7 +102,18 @@ class EndLine(BaseModel):
     lines: int
 
 
-Line = StartLine | EntityLine | AlertLine | ActionLine | RecoveryLine | SilenceLine | RowLine | CarryOverLine | EndLine
+Line = (
+    StartLine
+    | EntityLine
+    | AlertLine
+    | ActionLine
+    | RecoveryLine
+    | SilenceLine
+    | TicketLine
+    | RowLine
+    | CarryOverLine
+    | EndLine
+)
 _LINE: TypeAdapter[Line] = TypeAdapter(Annotated[Line, Field(discriminator="bridge_export")])
 
 

@@ -5,6 +5,7 @@ from base64 import b64decode
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from bridge.core.durations import spell_duration
@@ -16,6 +17,8 @@ from bridge.core.versions import EXPORT_FORMAT
 from bridge.ingest.load import Load
 from bridge.mapping.envelope import Alert
 from bridge.mapping.files import Message
+from bridge.tickets.log import TicketLog
+from bridge.tickets.ticket import TicketChange
 from bridge.upkeep.backup.lines import (
     ActionLine,
     AlertLine,
@@ -26,10 +29,12 @@ from bridge.upkeep.backup.lines import (
     RowLine,
     SilenceLine,
     StartLine,
+    TicketLine,
     read_line,
 )
 
 _NUMBERS_AT_ONCE = 5_000
+_ROWS_AT_ONCE = 100
 
 
 class Restore:
@@ -44,6 +49,8 @@ class Restore:
         self._chosen = chosen
         self._numbers: dict[int, str] = {}
         self._silences: list[Silence | SilenceEnd] = []
+        self._tickets: list[TicketChange] = []
+        self._rows: list[Change] = []
         self._lines: int | None = None
         self._remap = remap
         self._is_exact = False
@@ -72,17 +79,23 @@ class Restore:
                 self._load.spool.add(recovered, address_of(named) if named else line.address)
             case SilenceLine():
                 self._silences.append(line.fact)
+            case TicketLine():
+                self._tickets.append(line.change)
             case RowLine(table=THREADS.name) if row := _row_of(line):
                 # A notifier that saw a thread before its alarms would take them to have ended.
                 self._load.last_rows.append(Change(row, int(line.row["stamp"] or 0)))
             case RowLine() if row := _row_of(line):
-                await self._load.retrying(partial(self._intake.db.store.write, [Change(row, time.time_ns() // 1000)]))
+                self._rows.append(Change(row, time.time_ns() // 1000))
+                if len(self._rows) >= _ROWS_AT_ONCE:
+                    await self._write_rows()
             case CarryOverLine():
                 carried = Observation(Kind.CARRY_OVER, line.time, line.time, "carry over", carry_over=line.carry_over)
                 self._load.spool.add(carried, line.address)
             case EndLine() if line.lines == self._lines:
                 self._lines = None
                 await self._add_silences()
+                await self._add_tickets()
+                await self._write_rows()
                 await self._claim_numbers()
             case _:
                 raise BridgeError(f"{message.origin}: the export is damaged: lines were added, changed or removed")
@@ -127,6 +140,20 @@ class Restore:
         for fact in self._silences:
             await self._load.retrying(partial(self._intake.engine.writer.silences.add, fact))
         self._silences = []
+
+    async def _add_tickets(self) -> None:
+        log = TicketLog(self._intake.db)
+        for change in self._tickets:
+            await self._load.retrying(partial(log.add, change))
+        self._tickets = []
+
+    async def _write_rows(self) -> None:
+        """A batch's rows can land in any order, so an import of dependencies waits for the parts that it names."""
+        store = self._intake.db.store
+        for _, rows in groupby(self._rows, key=lambda change: change.row.table):
+            await self._load.retrying(partial(store.write, list(rows)))
+        await self._load.retrying(partial(store.write, self._intake.engine.writer.changed_days.marks_for(self._rows)))
+        self._rows = []
 
     async def _claim_numbers(self) -> None:
         await self._load.retrying(lambda: self._intake.engine.registry.claim(self._numbers))

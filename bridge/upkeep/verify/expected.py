@@ -41,6 +41,7 @@ def expected_rows(refolded: Refolded, horizon: int, retention: int) -> Expected:
         onsets=[onset for onset in outcome.onsets if onset.root.id not in old],
         earlier_phases=[phase for phase in outcome.earlier_phases if phase.root.id not in old],
         finishes=[finish for finish in outcome.finishes if finish.time >= horizon],
+        deadlines=[deadline for deadline in outcome.deadlines if deadline.time >= horizon],
         ignored={day: count for day, count in outcome.ignored.items() if day * DAY >= horizon},
         points=[point for point in outcome.points if point.time >= horizon],
     )

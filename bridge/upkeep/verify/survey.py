@@ -12,6 +12,7 @@ import orjson
 from bridge.core import tables
 from bridge.core.durations import DAY
 from bridge.core.keys import alarm_key
+from bridge.core.runs import SERIES
 from bridge.core.tables import Table, Values
 from bridge.runtime.progress import Progress
 from bridge.runtime.scratch import scratch_database
@@ -37,7 +38,7 @@ _ADDRESS_COLUMNS = {
 _TIME_COLUMN = {
     **dict.fromkeys([tables.ALARM, tables.INFO, tables.INFOTRACE], "at"),
     **dict.fromkeys([tables.TIMETRACE, tables.DATA], "t"),
-    **dict.fromkeys([tables.ONSETS, tables.FINISHES, tables.PHASES], "time"),
+    **dict.fromkeys([tables.ONSETS, tables.FINISHES, tables.DEADLINES, tables.PHASES], "time"),
 }
 
 
@@ -70,6 +71,8 @@ class Survey:
         (total,) = self._scratch.execute("SELECT count(*) FROM seen").fetchone()
         for table in tables.FOLDED:
             async for row in self._db.store.scan(table):
+                if is_analysed(table, row):
+                    continue
                 entry = _entry(table, key_of(table, row), _alarm_of(table, row))
                 self._scratch.execute(
                     "INSERT INTO seen VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET found = excluded.found",
@@ -100,6 +103,11 @@ class Survey:
 def start_survey(db: Database, horizon: int) -> Iterator[Survey]:
     with scratch_database(_SCHEMA) as scratch:
         yield Survey(db, horizon, scratch)
+
+
+def is_analysed(table: Table, row: Stored) -> bool:
+    """Such a row comes from the analysis, and not from an alarm's journal."""
+    return table in (tables.DATA, tables.DATA_POINTS) and row["p"] in SERIES
 
 
 def _alarm_of(table: Table, row: Stored) -> str:

@@ -12,17 +12,19 @@ from bridge.core.match_fields import Text
 from bridge.query.active import ask_active
 from bridge.query.alarm import AlarmOptions, AlarmRequest, ask_alarm
 from bridge.query.board import Board
-from bridge.query.elements import ElementsRequest, ValuesRequest, ask_elements, ask_values
+from bridge.query.elements import ElementsRequest, ValuesRequest, ask_elements, ask_projects, ask_values
 from bridge.query.filters import Filters
 from bridge.query.handover import HandoverRequest, ask_handover
 from bridge.query.history import HistoryRequest, ask_history
 from bridge.query.incidents import IncidentsRequest, ask_incidents
+from bridge.query.insights import InsightsRequest, ask_insights
 from bridge.query.json_forms import Answer
 from bridge.query.lineage import LineageOptions, LineageRequest, ask_lineage
 from bridge.query.listing import ListingRequest
 from bridge.query.names import unknown_names
 from bridge.query.reader import Reader
 from bridge.query.report import ReportRequest, ask_report
+from bridge.query.run_trend import RunTrendOptions, ask_run_trend
 from bridge.query.silences import SilencesRequest, ask_silences
 from bridge.query.trend import TrendOptions, TrendRequest, ask_trend
 from bridge.upkeep.status import ask_status
@@ -41,6 +43,10 @@ class ListingPage(ListingRequest):
 
 class IncidentsPage(IncidentsRequest):
     limit: PageSize = 1_000
+
+
+class ElementsPage(ElementsRequest):
+    tree: bool = Field(False, description="Each project, with its elements as `children`.")
 
 
 class HistoryPage(HistoryRequest):
@@ -113,9 +119,23 @@ async def trend(responder: Responding, root: str, options: Annotated[TrendOption
     return await responder.send(await ask_trend(await responder.reader(), TrendRequest(root=root, since=options.since)))
 
 
+@router.get("/trend")
+async def run_trend(responder: Responding, request: Annotated[RunTrendOptions, Query()]) -> Response:
+    """The run times and finish times of the task that `element` names."""
+    return await responder.send(await ask_run_trend(await responder.reader(), request))
+
+
+@router.get("/insights")
+async def insights(responder: Responding, request: Annotated[InsightsRequest, Query()]) -> Response:
+    """Changes in tasks' run times and finish times, and forecasts."""
+    return await responder.send(await ask_insights(await responder.reader(), request))
+
+
 @router.get("/elements")
-async def elements(responder: Responding, request: Annotated[ElementsRequest, Query()]) -> Response:
+async def elements(responder: Responding, request: Annotated[ElementsPage, Query()]) -> Response:
     """The elements, with their worst unmasked severity."""
+    if request.tree:
+        return await responder.send(await ask_projects(await responder.board()))
     return await responder.send(await ask_elements(await responder.board(), request))
 
 

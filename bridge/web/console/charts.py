@@ -9,6 +9,7 @@ from unicodedata import east_asian_width
 
 from bridge.core.model import ALARM_SEVERITIES
 from bridge.core.rows import MASKED
+from bridge.query.run_trend import RunPoint, RunTrend
 from bridge.query.trend import Trend, TrendPoint, share
 from bridge.store.database import Database
 from bridge.store.summaries import trees_between
@@ -113,6 +114,29 @@ def plot(trend: Trend) -> Plot | None:
     stretches = earlier or [(limit, 0, 100) for limit in trend.thresholds]
     limits = [Threshold(value, height(value), start, end) for value, start, end in stretches]
     return Plot([Dot(across(point.time), height(point.value), point) for point in points], limits, low, high)
+
+
+class RunPlot(NamedTuple):
+    """`dots` are x, y and the point. `changes` are the x of each change."""
+
+    dots: list[tuple[float, float, RunPoint]]
+    changes: list[float]
+    low: float
+    high: float
+
+
+def plot_runs(trend: RunTrend, parameter: int) -> RunPlot | None:
+    if not (points := trend.series[parameter]):
+        return None
+    low = min(point.value for point in points)
+    high = max(point.value for point in points)
+
+    def across(time: int) -> float:
+        return round(2 + 96 * share(time, points[0].time, points[-1].time), 2)
+
+    dots = [(across(point.time), round(90 - 78 * share(point.value, low, high), 2), point) for point in points]
+    changes = (each.time for each in trend.findings if each.kind == "change" and each.parameter == parameter)
+    return RunPlot(dots, [across(time) for time in changes if time >= points[0].time], low, high)
 
 
 def _thinned(points: list[TrendPoint]) -> list[TrendPoint]:

@@ -18,11 +18,14 @@ from bridge.core.correlation.timeline import turning_points
 from bridge.core.durations import spell_duration
 from bridge.core.ids import digest
 from bridge.core.model import ALARM_SEVERITIES, Severity
+from bridge.core.runs import SERIES, spell_value
 from bridge.core.summary import Summary
 from bridge.core.tree import MASK_RAN_OUT, RecordType
 from bridge.core.weekdays import spell_weekly
+from bridge.findings.finding import Finding
 from bridge.language.titles import title_of
 from bridge.language.translate import CHINESE, ENGLISH, Translator
+from bridge.query.insights import ARROWS, sentence_of
 from bridge.query.records import StoredRecord
 from bridge.web.auth.access import signed_in
 from bridge.web.auth.tokens import Role, Token
@@ -38,11 +41,12 @@ _templates = Environment(
 )
 _templates.globals |= {"Severity": Severity, "SEVERITIES": ALARM_SEVERITIES, "fit": charts.fit, "STEPS": charts.STEPS}
 _templates.globals |= {"title_of": title_of, "turning_points": turning_points, "spell_weekly": spell_weekly}
+_templates.globals |= {"ARROWS": ARROWS, "SERIES": SERIES, "spell_value": spell_value}
 _FILTER_NAMES = {
     name: name.replace("_", " ").capitalize()
     for name in ("project", "service", "element", "type", "team", "task_owner", "tenant", "env", "owner")
 }
-_templates.globals |= {"FILTER_NAMES": _FILTER_NAMES, "FILTERS": tuple(_FILTER_NAMES)}
+_templates.globals |= {"FILTER_NAMES": _FILTER_NAMES, "FILTERS": (*_FILTER_NAMES, "unexpected")}
 _NAMES_SENT = 100
 _OWN_COMMENTS = (MASK_RAN_OUT, "Not cleared by ", "Silence ", "Assigned by ")
 
@@ -81,6 +85,9 @@ class Page:
 
     def period(self, seconds: int) -> str:
         return self.t.period(spell_duration(seconds))
+
+    def sentence(self, finding: Finding) -> str:
+        return sentence_of(finding, self.t, self.service.db.zone)
 
     def comment(self, record: StoredRecord) -> str:
         """The bridge writes that of a clear, and of a few other records. A user's own stays as it was typed."""

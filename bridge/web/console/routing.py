@@ -1,7 +1,7 @@
 """What the console's views share: their route, their query, and the page that says why one failed."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeVar, get_origin
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
@@ -63,6 +63,14 @@ async def render_filtered(page: Page, template: str, query: Filters, **values: A
     return page.render(template, query=query, unknown=await unknown_names(page.service.db.store, query), **values)
 
 
+def valid(model: type[Query], posted: Mapping[str, object]) -> Query:
+    try:
+        return model.model_validate(posted)
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise UsageError(f"{'.'.join(map(str, error['loc']))}: {error['msg']}") from None
+
+
 def query_of(page: Page, model: type[Query], **fixed: Any) -> Query:
     """A form sends its empty fields too."""
     parameters = page.request.query_params
@@ -71,8 +79,8 @@ def query_of(page: Page, model: type[Query], **fixed: Any) -> Query:
     }
     lists = {
         name: list(filter(str.strip, parameters.getlist(name)))
-        for name in Filters.model_fields
-        if name != "masked" and name in model.model_fields
+        for name, field in model.model_fields.items()
+        if get_origin(field.annotation) is list
     }
     try:
         return model(**given | lists | fixed)

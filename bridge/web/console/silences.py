@@ -7,18 +7,17 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from markupsafe import Markup
-from pydantic import ValidationError
 
 from bridge.actions.silence import Added, SilenceRequest, add_silence, end_silence
 from bridge.core.durations import parse_duration
-from bridge.core.errors import BridgeError, UsageError
+from bridge.core.errors import BridgeError
 from bridge.core.match import NONE
 from bridge.core.match_fields import AlarmMatch
 from bridge.query.names import unknown_names
 from bridge.query.roots import find_root
 from bridge.query.silences import SilencesRequest, ask_silences
 from bridge.web.console.page import Page, open_page
-from bridge.web.console.routing import query_of, refusal, to_sign_in, view
+from bridge.web.console.routing import query_of, refusal, to_sign_in, valid, view
 from bridge.web.service import Serving, status_of
 
 router = APIRouter(include_in_schema=False)
@@ -91,11 +90,7 @@ async def _add(page: Page, typed: Typed, *, dry_run: bool) -> Added:
         given["period"] = given.pop("until")
     if dry_run:
         given.setdefault("text", "A preview needs no reason.")
-    try:
-        request = SilenceRequest.model_validate(given | {"filter": _patterns(typed), "dry_run": dry_run})
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        raise UsageError(f"{'.'.join(map(str, error['loc']))}: {error['msg']}") from None
+    request = valid(SilenceRequest, {**given, "filter": _patterns(typed), "dry_run": dry_run})
     return await add_silence(page.service.intake.engine, request, page.service.user(page.token))
 
 

@@ -26,6 +26,7 @@ from tests.support.program import eventually, lines
 from tests.support.serving import SECRETS, TOKENS, client_for, serving
 from tests.support.stores import NOW, feed
 
+OTHER_VIEWS = ["/silences", "/elements", "/insights", "/tickets"]
 VIEWS = ["/", "/active", "/masked", "/events", "/history", "/report", "/handover"]
 
 
@@ -43,7 +44,9 @@ async def test_twenty_consoles_cost_the_store_what_one_does(bridge, monkeypatch)
     monkeypatch.setattr(bridge.db.store, "read", counted)
     for consoles in (1, 20):
         client = client_for(bridge)
-        answers = await asyncio.gather(*(client.get(path) for path in [*VIEWS, f"/chart.svg?end={NOW}"] * consoles))
+        answers = await asyncio.gather(
+            *(client.get(path) for path in [*VIEWS, *OTHER_VIEWS, f"/chart.svg?end={NOW}"] * consoles)
+        )
         assert {answer.status_code for answer in answers} == {200}
     assert reads[20] == reads[1] > 0
 

@@ -1,0 +1,1 @@
+"""Learns from history. It reads the alarms, and never changes one. See docs/insights.md."""

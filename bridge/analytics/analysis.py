@@ -1,0 +1,72 @@
+"""One pass over the history that has not been seen, and the leased job that makes one now and then."""
+
+import time
+from dataclasses import dataclass
+
+from bridge.analytics.children import update_children
+from bridge.analytics.openings import update_openings
+from bridge.analytics.run_times import RunTimes
+from bridge.core.durations import MINUTE
+from bridge.findings.learned import read_task_trends
+from bridge.mapping.loader import Mappings
+from bridge.runtime.jobs import Job
+from bridge.runtime.progress import Progress, no_progress
+from bridge.store.catching_up import is_catching_up
+from bridge.store.changed_days import read_marks, take_marks_away
+from bridge.store.database import Database
+from bridge.store.freshness import read_freshness
+from bridge.store.notes import NoteKind, note, read_notes, shard_markers
+from bridge.tickets.log import TicketLog
+
+_LOOK_EVERY = 10
+_PASS_EVERY = 5 * MINUTE
+_RULES = "rules"
+_LAST_PASS = "last pass"
+
+
+@dataclass
+class Analysed:
+    """What was new."""
+
+    days: int = 0
+    runs: int = 0
+    tasks: int = 0
+
+
+class Analysis:
+    def __init__(self, db: Database, mappings: Mappings) -> None:
+        self._db = db
+        self._mappings = mappings
+        self.analysed = Analysed()
+
+    def job(self) -> Job:
+        """It holds the lease only for a pass, so that `analyse` can have it in between."""
+        return Job("analysis", self.one_pass, _LOOK_EVERY, single=True, is_wanted=self._is_due, lets_go=True)
+
+    async def _is_due(self) -> bool:
+        """Alerts come first: a store that is behind is left to catch up."""
+        db = self._db
+        last_pass = int((await read_notes(db.store, NoteKind.ANALYSIS)).get(_LAST_PASS, 0))
+        if 0 <= db.now() - last_pass < _PASS_EVERY:
+            return False
+        return not (await read_freshness(db.store)).stale(db.now()) and not await is_catching_up(db)
+
+    async def one_pass(self, progress: Progress = no_progress) -> None:
+        db = self._db
+        marks = await read_marks(db.store)
+        days = {mark.day for mark in marks}
+        # A new policy may give a task another bound.
+        has_new_rules = (await read_notes(db.store, NoteKind.ANALYSIS)).get(_RULES) != self._mappings.digest
+        also = set(await read_task_trends(db.store)) if has_new_rules else set()
+
+        run_times = RunTimes(db, self._mappings.policy)
+        await run_times.analyse(days, also, progress)
+        await update_openings(db, days)
+        await update_children(db)
+        await TicketLog(db).write_tables()
+
+        await take_marks_away(db.store, marks)
+        done = {_RULES: self._mappings.digest, _LAST_PASS: db.now()}
+        await db.store.write([note(NoteKind.ANALYSIS, name, value, time.time()) for name, value in done.items()])
+        await db.store.write(shard_markers([0]) if run_times.tasks else [])
+        self.analysed = Analysed(len(days), run_times.runs, run_times.tasks)

@@ -1,0 +1,88 @@
+"""Keeps when each element's alarms opened lately, which is what alarm focus goes by."""
+
+import secrets
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import orjson
+
+from bridge.core import codec, focus
+from bridge.core.durations import DAY
+from bridge.core.focus import Opening
+from bridge.core.ids import SHARDS
+from bridge.core.keys import split_alarm_key
+from bridge.core.tables import ALARM_FOCUS, ANALYSED_DAYS, CLOSED_TREES, OPEN_TREES, Change, Table, Values
+from bridge.findings.learned import OPENINGS_KIND, Openings, learned_row, read_openings
+from bridge.query.background import OPENINGS_VERSION
+from bridge.store.database import Database
+from bridge.store.notes import NoteKind, note, read_notes, shard_markers
+
+# An alarm that has been open for a week is still judged by the two weeks before it.
+_DAYS_KEPT = focus.DAYS + 8
+# Of a parameter that flaps, one opening in each half hour says as much as all.
+_SLOT = 1_800
+
+Opened = tuple[int, int, int, int]
+"""The element, the parameter, the time and the worst severity."""
+
+
+async def update_openings(db: Database, changed_days: set[int]) -> None:
+    today = db.now() // DAY
+    opened = await _opened_among(db, OPEN_TREES, [(shard,) for shard in range(SHARDS)])
+    for day in range(today - _DAYS_KEPT, today + 2):
+        opened += await (_read_again(db, day) if day in changed_days else _as_read(db, day))
+    known = await read_openings(db.store)
+    found = _by_element(each for each in opened if each[2] // DAY >= today - _DAYS_KEPT)
+    stamp = time.time_ns() // 1000
+    changed = [element for element in known.keys() | found.keys() if known.get(element) != found.get(element)]
+    await db.store.write(
+        [row for each in changed for row in _rows(db, each, known.get(each, {}), found.get(each, {}), stamp)]
+    )
+    if changed or OPENINGS_VERSION not in await read_notes(db.store, NoteKind.ANALYSIS):
+        await db.store.write([note(NoteKind.ANALYSIS, OPENINGS_VERSION, secrets.token_hex(6), time.time())])
+        await db.store.write(shard_markers([0]))  # So that servers judge their alarms again.
+
+
+async def _read_again(db: Database, day: int) -> list[Opened]:
+    """A tree has a row for each day on which it was open."""
+    rows = await _opened_among(db, CLOSED_TREES, [(day, shard) for shard in range(SHARDS)])
+    opened = [each for each in rows if each[2] // DAY == day]
+    row = ANALYSED_DAYS.row(
+        day=day, kind=OPENINGS_KIND, data=codec.pack(opened), kept_until=(day + _DAYS_KEPT + 2) * DAY
+    )
+    await db.store.write([Change(row, time.time_ns() // 1000)])
+    return opened
+
+
+async def _as_read(db: Database, day: int) -> list[Opened]:
+    rows = await db.store.pick(ANALYSED_DAYS, (day,), [OPENINGS_KIND])
+    return [opened for row in rows for opened in codec.unpack(row["data"])]
+
+
+async def _opened_among(db: Database, table: Table, partitions: list[Values]) -> list[Opened]:
+    opened = []
+    for partition in partitions:
+        for row in await db.store.read(table, partition, columns=["summary"]):
+            tree = codec.decode_summary(row["summary"])
+            worst = min(phase.severity for phase in tree.phases)
+            opened.append((tree.element_id, split_alarm_key(tree.alarm).parameter, tree.opened, int(worst)))
+    return opened
+
+
+def _by_element(opened: Iterable[Opened]) -> dict[int, Openings]:
+    found: dict[int, Openings] = defaultdict(dict)
+    for element, parameter, when, severity in sorted(map(tuple, opened)):
+        listed = found[element].setdefault(parameter, [])
+        if not listed or listed[-1].time // _SLOT != when // _SLOT:
+            listed.append(Opening(when, severity))
+    return found
+
+
+def _rows(db: Database, element: int, before: Openings, after: Openings, stamp: int) -> Iterator[Change]:
+    yield Change(learned_row(OPENINGS_KIND, element, after), stamp, delete=not after)
+    for parameter in before.keys() | after.keys():
+        if before.get(parameter) != after.get(parameter):
+            model = orjson.dumps(after.get(parameter), default=list).decode()
+            row = ALARM_FOCUS.row(di=db.fixed.agent_id, ei=element, pi=parameter, i="", fd=model)
+            yield Change(row, stamp, delete=parameter not in after)

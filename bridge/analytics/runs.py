@@ -1,0 +1,98 @@
+"""Reads a day's finished runs, each once, whether an alert reported it, or Dataphin's API, or both."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bridge.core import codec
+from bridge.core.durations import DAY
+from bridge.core.keys import element_in
+from bridge.core.tables import DEADLINES, FINISHES, SYNCED_RUNS
+from bridge.core.weekdays import parse_clock
+from bridge.mapping.dataphin_times import read_seconds, read_time
+from bridge.store.database import Database
+
+# A start that is further back is a mistake, and would swamp every average.
+_LONGEST_RUN = 7 * DAY
+
+
+class FinishedRun(NamedTuple):
+    ended: int
+    seconds: int | None
+
+
+class TaskName(NamedTuple):
+    """As it was at `time`."""
+
+    time: int
+    name: str
+    scope: str
+    owner: str
+
+
+class Report(NamedTuple):
+    element: int
+    instance: str
+    ended: int
+    started: int | None
+    name: TaskName
+
+
+@dataclass
+class TaskDay:
+    """`deadline` is when a run was reported late, and the time of day by which it was expected."""
+
+    runs: list[FinishedRun] = field(default_factory=list)
+    name: TaskName | None = None
+    deadline: tuple[int, int] | None = None
+
+
+async def read_reports(db: Database, day: int) -> list[Report]:
+    reports = []
+    for row in await db.store.read(FINISHES, (day,), columns=["time", "alarm", "run", "scope", "reported"]):
+        if (reported := codec.decode_reported(row["reported"])) and (run := codec.decode_run(row["run"])):
+            name = TaskName(row["time"], reported.element, row["scope"], reported.task_owner)
+            started = read_seconds(reported.started, db.zone)
+            reports.append(
+                Report(element_in(row["alarm"]), run.instance or str(row["time"]), row["time"], started, name)
+            )
+    for row in await db.store.read(SYNCED_RUNS, (day,)):
+        name = TaskName(row["ended"], row["name"], row["scope"], owner="")
+        reports.append(Report(row["element"], row["instance"], row["ended"], row["started"] or None, name))
+    return reports
+
+
+async def read_deadlines(db: Database, day: int) -> Iterator[tuple[int, tuple[int, int]]]:
+    rows = await db.store.read(DEADLINES, (day,))
+    clocks = ((row, _clock_in(row["expected"], db)) for row in rows)
+    return ((element_in(row["alarm"]), (row["time"], clock)) for row, clock in clocks if clock is not None)
+
+
+def _clock_in(expected: str, db: Database) -> int | None:
+    """Dataphin does not say how it spells the time: as 07:00, 07:00:00, or with its date."""
+    moment = read_time(expected, db.zone)
+    try:
+        return parse_clock(f"{moment:%H:%M}" if moment else ":".join(expected.strip('[]"').split(":")[:2]))
+    except ValueError:
+        return None
+
+
+def by_task(reports: list[Report], day_before: list[Report]) -> dict[int, TaskDay]:
+    """A run counts at its first finish. Its reports can lie on both sides of midnight."""
+    counted = {(each.element, each.instance) for each in day_before}
+    runs: dict[tuple[int, str], FinishedRun] = {}
+    days: dict[int, TaskDay] = defaultdict(TaskDay)
+    for each in sorted(reports, key=lambda each: (each.ended, each.started or 0)):
+        key = each.element, each.instance
+        if key in counted:
+            continue
+        ended, seconds = runs.get(key, (each.ended, None))
+        if seconds is None and each.started and 0 <= ended - each.started <= _LONGEST_RUN:
+            seconds = ended - each.started
+        runs[key] = FinishedRun(ended, seconds)
+        known = days[each.element].name
+        days[each.element].name = each.name._replace(owner=each.name.owner or (known.owner if known else ""))
+    for (element, _), run in runs.items():
+        days[element].runs.append(run)
+    return days

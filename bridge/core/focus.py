@@ -1,0 +1,66 @@
+"""Is an alarm usual for its element and parameter? See docs/insights.md."""
+
+from collections.abc import Sequence
+from statistics import median_high
+from typing import NamedTuple
+
+from bridge.core.durations import DAY, HOUR
+from bridge.core.model import Severity
+
+DAYS = 14
+_USUAL_DAYS = 7
+_ABOUT_THIS_HOUR = 3 * HOUR // 2
+
+
+class Opening(NamedTuple):
+    """`severity` is the worst that the tree reached."""
+
+    time: int
+    severity: int
+
+
+class Focus(NamedTuple):
+    """On how many of the days before it the same thing opened."""
+
+    days: int
+    is_usual_hour: bool
+    is_worse: bool
+    is_unexpected: bool
+
+    @property
+    def wording(self) -> str:
+        """A template for `facts`, kept apart so that the console can translate it."""
+        if not self.days:
+            return "first time in 14 days"
+        opened = "opened on {days} of the last 14 days"
+        if self.is_worse:
+            return f"{opened}, but is worse than usual"
+        return f"{opened}, at about this hour" if self.is_usual_hour else f"{opened}, mostly at other hours"
+
+    @property
+    def facts(self) -> dict[str, int]:
+        return {"days": self.days}
+
+    @property
+    def text(self) -> str:
+        return self.wording.format_map(self.facts)
+
+
+def focus_of(opened: int, severity: Severity, openings: Sequence[Opening]) -> Focus:
+    earlier = [each for each in openings if opened - DAYS * DAY - _ABOUT_THIS_HOUR <= each.time < opened]
+    if not earlier:
+        return Focus(0, is_usual_hour=False, is_worse=False, is_unexpected=True)
+    days = set()
+    days_at_this_hour = set()
+    for each in earlier:
+        days_ago = round((opened - each.time) / DAY)
+        days.add(max(days_ago, 1))
+        if days_ago and abs(opened - days_ago * DAY - each.time) <= _ABOUT_THIS_HOUR:
+            days_at_this_hour.add(days_ago)
+    is_worse = severity < median_high(each.severity for each in earlier)
+    return Focus(
+        days=len(days),
+        is_usual_hour=2 * len(days_at_this_hour) > len(days),
+        is_worse=is_worse,
+        is_unexpected=is_worse or len(days_at_this_hour) < _USUAL_DAYS,
+    )

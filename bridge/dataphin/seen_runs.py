@@ -1,0 +1,44 @@
+"""Keeps the times of the runs that Dataphin says have succeeded."""
+
+import time
+from collections.abc import Iterable
+
+from bridge.core.durations import DAY, MAX_SKEW
+from bridge.core.rows import expiry
+from bridge.core.tables import SYNCED_RUNS, Change
+from bridge.core.text import bounded_key
+from bridge.dataphin.api import RunState
+from bridge.dataphin.plan import RunsQuestion
+from bridge.engine.engine import Engine
+from bridge.mapping.rules import task_element
+
+
+async def save_runs(engine: Engine, question: RunsQuestion, states: Iterable[RunState]) -> None:
+    db = engine.db
+    # A question is about one project, whose name the API does not give.
+    project = next(iter(question.runs.values())).task.partition(".")[0]
+    found = []
+    for state in states:
+        asked_about = question.runs.get(state.instance)
+        node = asked_about.node if asked_about else state.node
+        name = asked_about.task if asked_about else f"{project}.{state.name or node}"
+        if node and state.has_succeeded and state.ended and db.horizon() <= state.ended <= state.asked + MAX_SKEW:
+            found.append((task_element(node, name, question.scope), state, state.ended))
+    await engine.registry.number([element for element, _, _ in found])
+    changes = []
+    for element, state, ended in found:
+        expires = expiry(ended, db.fixed.retention)
+        row = SYNCED_RUNS.row(
+            day=ended // DAY,
+            element=element.id,
+            instance=bounded_key(state.instance),
+            ended=ended,
+            started=state.started or 0,
+            name=element.name,
+            scope=question.scope,
+            expires=expires,
+            kept_until=expires,
+        )
+        changes.append(Change(row, time.time_ns() // 1000))
+    await db.store.write(changes)
+    await db.store.write(engine.writer.changed_days.marks_for(changes))

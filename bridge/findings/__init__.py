@@ -1,0 +1,1 @@
+"""What the analysis has found, as it is stored and read back."""

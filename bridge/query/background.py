@@ -1,0 +1,47 @@
+"""Adds to alarms what is known of their elements: how usual each is, and the open tickets."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from bridge.core.focus import focus_of
+from bridge.core.keys import split_alarm_key
+from bridge.core.summary import Summary
+from bridge.findings.learned import Openings, read_openings
+from bridge.store.database import Database
+from bridge.store.notes import NoteKind, read_notes
+from bridge.tickets.log import TicketLog
+
+OPENINGS_VERSION = "openings"
+
+
+class Background:
+    """Keeps what it has read until the analysis changes it."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._version: str | None = None
+        self._openings: dict[int, Openings] = {}
+        self.tickets = TicketLog(db)
+
+    async def added_to(self, trees: list[Summary]) -> list[Summary]:
+        """A store that has never been analysed gives no focus: "first time" would be a guess."""
+        version = (await read_notes(self._db.store, NoteKind.ANALYSIS)).get(OPENINGS_VERSION)
+        known = self._openings if version == self._version else {}
+        if version and (missing := {tree.element_id for tree in trees} - known.keys()):
+            known = known | {element: {} for element in missing} | await read_openings(self._db.store, missing)
+        self._version = version
+        self._openings = known
+        tickets = defaultdict(list)
+        for ticket in (await self.tickets.refresh()).values():
+            if ticket.is_open:
+                tickets[ticket.subject.element_id].append(ticket.id)
+        if not (version or tickets):
+            return trees
+
+        def with_background(tree: Summary) -> Summary:
+            openings = known.get(tree.element_id, {}).get(split_alarm_key(tree.alarm).parameter, ())
+            focus = focus_of(tree.opened, min(phase.severity for phase in tree.phases), openings) if version else None
+            own = tickets.get(tree.element_id, [])
+            return tree if (focus, own) == (tree.focus, tree.tickets) else replace(tree, focus=focus, tickets=own)
+
+        return list(map(with_background, trees))
