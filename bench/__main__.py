@@ -2,13 +2,31 @@
 
 import argparse
 import gc
+import time
 from collections import defaultdict
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from bench import alerta, analysis, bounds, causes, ceiling, change_points, chart, costs, notifications, queries, truth
-from bench.ours import Ours, publish, records_of, wrong_rows
+import orjson
+
+from bench import (
+    alerta,
+    analysis,
+    bounds,
+    causes,
+    ceiling,
+    change_points,
+    chart,
+    costs,
+    disk,
+    notifications,
+    queries,
+    truth,
+)
+from bench.ours import Ours, late_revisions, publish, records_of, wrong_rows
 from bridge.samples.workloads import episodes, night, storm
 from tests.support.deployment import shuffled_twice
 from tests.support.servers import Cassandra, Kafka
@@ -16,7 +34,19 @@ from tests.support.stores import NOW
 
 NIGHT = 50_000
 STORM = 20_000
-WARM_UP = 180_000
+WARM_UP = 60_000
+
+
+def _raw(alerts):
+    """As a user's own relay sends them: with the recipient's details, and with no key."""
+    return [(None, orjson.dumps(alert)) for alert in alerts]
+
+
+@contextmanager
+def _topic(ours, records):
+    with ours.deployment() as source:
+        publish(source, records)
+        yield source
 
 
 def rates(ours, options):
@@ -24,31 +54,25 @@ def rates(ours, options):
     for name, shape, size in [("night", night, NIGHT), ("storm", storm, STORM)]:
         alerts = shape(size, NOW)
         peers = shape(round(size * options.peer_share), NOW)
-        count = len(alerts)
         groups = truth.by_address(alerts)
-        with ours.deployment() as source:
-            publish(source, records_of(alerts))
-            ways = {"worker": lambda deployment, count=count: ours.drain(deployment, count)}
+        with _topic(ours, _raw(alerts)) as raw, _topic(ours, records_of(alerts) if name == "night" else []) as keyed:
+            ways = {"worker": (raw, ours.drain)}
             if name == "night":
-                ways["backfill"] = lambda deployment: ours.backfill(deployment, NIGHT)
+                ways["worker through publish"] = (keyed, ours.drain)
+                ways["backfill"] = (raw, ours.backfill)
+                ways["two workers"] = (raw, partial(ours.drain, workers=2))
             for _ in range(options.runs):
-                for way, work in ways.items():
+                for way, (source, work) in ways.items():
                     with ours.deployment(source) as deployment:
-                        yield f"{way}, {name}", work(deployment) | {"wrong rows": wrong_rows(deployment, groups)}
+                        figures = work(deployment, size) | {"late revisions in 1,000": late_revisions(deployment)}
+                        yield f"{way}, {name}", figures | {"wrong rows": wrong_rows(deployment, groups)}
                 if name == "storm":
                     yield "ceiling, storm", ceiling.write_rows(ours, groups)
                 yield f"Alerta, {name}", alerta.run(alerta.mapped(peers), len(peers), truth.by_address(peers))
-            if name == "night":
-                with ours.deployment(source) as deployment:
-                    yield (
-                        "two workers, night",
-                        ours.drain(deployment, NIGHT, workers=2) | {"wrong rows": wrong_rows(deployment, groups)},
-                    )
 
 
 def features(ours, options):
-    with ours.deployment() as source:
-        publish(source, records_of(night(NIGHT, NOW)))
+    with _topic(ours, _raw(night(NIGHT, NOW))) as source:
         yield from costs.measure(ours, source, NIGHT, options.runs)
 
 
@@ -77,21 +101,12 @@ def scale(ours, _):
 
     def add_nights(deployment, nights):
         for _ in range(nights):
-            publish(deployment, records_of(sorted(islice(alerts, NIGHT), key=lambda alert: alert["received_at"])))
+            publish(deployment, _raw(sorted(islice(alerts, NIGHT), key=lambda alert: alert["received_at"])))
 
-    with ours.deployment() as source:
-        add_nights(source, 1)  # TimedAlert again here, because the machine's speed drifts between the parts.
-        with ours.deployment(source) as deployment:
-            yield "backfill, one night", ours.backfill(deployment, NIGHT)
-        with ours.deployment(source) as deployment:
-            yield "worker, one night", ours.drain(deployment, NIGHT)
-        add_nights(source, 9)
-        with ours.deployment(source) as deployment:
-            yield "worker, ten nights", ours.drain(deployment, 10 * NIGHT)
-            add_nights(source, 1)
-            yield "worker, a night on top of ten", ours.drain(deployment, NIGHT, after=10 * NIGHT)
-        add_nights(source, 9)
-        yield "backfill, twenty nights", ours.backfill(source, 20 * NIGHT)
+    with ours.deployment() as deployment:
+        for name, nights, before in [("one night", 1, 0), ("nine more", 9, 1), ("a night on top of ten", 1, 10)]:
+            add_nights(deployment, nights)
+            yield f"worker, {name}", ours.drain(deployment, nights * NIGHT, after=before * NIGHT)
 
 
 PARTS = {
@@ -106,8 +121,16 @@ PARTS = {
     "analysis": lambda ours, _: analysis.measure(ours),
     "change-points": lambda *_: change_points.measure(),
     "queries": lambda ours, _: queries.measure(ours),
+    "disk": lambda ours, _: disk.measure(ours),
+}
+# Each takes ten minutes or more, so they run only when they are named.
+LONG_PARTS = {
+    "deep-history": lambda ours, _: queries.measure_deep(ours),
     "global-key": lambda ours, _: queries.deepen_global_key(ours.kafka),
 }
+# As docker-compose.yml has them.
+CASSANDRA = {"durable": True, "heap": "2g", "memtable_allocation_type": "offheap_objects", "concurrent_writes": 128}
+KAFKA = {"log.flush.interval.messages": 1}
 
 
 def spread(values):
@@ -116,25 +139,27 @@ def spread(values):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS), help="by default all, which takes over an hour")
-    parser.add_argument("--runs", type=int, default=3, help="for rates and live; the long parts run once")
-    parser.add_argument("--peer-share", type=float, default=1, help="give Alerta a workload of this part of the size")
-    parser.add_argument("--heap", default="8g", help="Cassandra's heap, except in global-key")
+    parser.add_argument(
+        "parts", nargs="*", metavar="|".join(PARTS | LONG_PARTS), help="by default all but the last two"
+    )
+    parser.add_argument("--runs", type=int, default=1, help="for rates, features and live")
+    parser.add_argument("--peer-share", type=float, default=0.2, help="give Alerta a workload of this part of the size")
     arguments = parser.parse_args()
     results = defaultdict(list)
-    if unknown := set(arguments.parts) - set(PARTS):
+    if unknown := set(arguments.parts) - set(PARTS | LONG_PARTS):
         parser.error(f"there is no part {unknown.pop()}")
     gc.set_threshold(500_000, 100, 100)  # This process holds whole workloads, and some parts are timed inside it.
     parts = arguments.parts or list(PARTS)
     if {"rates", "disorder"} & set(parts):
         alerta.install()
-    with Cassandra(heap=arguments.heap) as cassandra, Kafka() as kafka:
+    with Cassandra(**CASSANDRA) as cassandra, Kafka(**KAFKA) as kafka:
         ours = Ours(cassandra, kafka)
         with ours.deployment() as warm_up:  # The JVMs compile as they go.
-            publish(warm_up, records_of(night(WARM_UP, NOW, seed=2)))
+            publish(warm_up, _raw(night(WARM_UP, NOW, seed=2)))
             ours.drain(warm_up, WARM_UP)
         for part in parts:
-            for name, figures in PARTS[part](ours, arguments):
+            print(f"# {part}, from {time.strftime('%H:%M:%S')}", flush=True)
+            for name, figures in (PARTS | LONG_PARTS)[part](ours, arguments):
                 results[name].append(figures)
                 print(f"{name}: {figures}", flush=True)
     for name, runs in results.items():

@@ -20,13 +20,13 @@ TASKS = 5_000
 DAYS = 365
 
 
-async def _add_finishes(url, days_ago):
+async def _add_finishes(url, tasks, days_ago):
     """Straight into the table that the analysis reads: taking in 1.8 million alerts would be most of the time."""
     async with opened(url) as bridge:
         for ago in days_ago:
             rng = Random(ago)
             changes = []
-            for task in range(1, TASKS + 1):
+            for task in range(1, tasks + 1):
                 started = NOW - ago * DAY - 8 * HOUR + task
                 has_slowed = task % 10 == 0 and ago < task % 300
                 ended = started + round((600 + task) * (1.5 if has_slowed else 1) * rng.gauss(1, 0.1))
@@ -55,17 +55,17 @@ def _timed_pass(run):
     return {"seconds": round(time.monotonic() - began), "peak MB": peak}
 
 
-def _passes(store, run):
-    asyncio.run(_add_finishes(run.env["BRIDGE_STORE"], range(DAYS - 1, 0, -1)))
-    yield f"analysis on {store}, a year", _timed_pass(run)
-    yield f"analysis on {store}, nothing new", _timed_pass(run)
-    asyncio.run(_add_finishes(run.env["BRIDGE_STORE"], [0]))
-    yield f"analysis on {store}, a night more", _timed_pass(run)
+def _passes(store, run, tasks):
+    asyncio.run(_add_finishes(run.env["BRIDGE_STORE"], tasks, range(DAYS - 1, 0, -1)))
+    yield f"analysis of {tasks:,} tasks on {store}, a year", _timed_pass(run)
+    yield f"analysis of {tasks:,} tasks on {store}, nothing new", _timed_pass(run)
+    asyncio.run(_add_finishes(run.env["BRIDGE_STORE"], tasks, [0]))
+    yield f"analysis of {tasks:,} tasks on {store}, a night more", _timed_pass(run)
 
 
 def measure(ours):
     with embedded_store() as run:
         run("init")
-        yield from _passes("SQLite", run)
+        yield from _passes("SQLite", run, TASKS)
     with ours.deployment() as deployment:
-        yield from _passes("Cassandra", deployment.run)
+        yield from _passes("Cassandra", deployment.run, TASKS // 10)

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 _TICKS = os.sysconf("SC_CLK_TCK")
@@ -38,3 +39,33 @@ class Meter:
         spent = {name: value - self._start[name] for name, value in self._now().items()}
         rate = {"alerts/s": round(alerts / spent.pop("seconds"))}
         return rate | {f"{side} CPU µs/alert": round(1e6 * seconds / alerts) for side, seconds in spent.items()}
+
+
+class ThreadMeter:
+    """Cassandra's CPU in the background, by its threads' names. They come and go, so it must be sampled often."""
+
+    _KINDS = (("compacting", "Compaction"), ("flushing", "PerDiskMemtable"), ("collecting garbage", "GC Thread"))
+
+    def __init__(self, pid):
+        self._pid = pid
+        self._sampled = 0
+        self._latest = {}
+        self.sample()
+        self._start = dict(self._latest)
+
+    def sample(self):
+        if time.monotonic() - self._sampled < 2:
+            return
+        self._sampled = time.monotonic()
+        for task in Path(f"/proc/{self._pid}/task").iterdir():
+            with suppress(OSError):
+                self._latest[task.name, (task / "comm").read_text()] = cpu_of(f"{self._pid}/task/{task.name}")
+
+    def read(self, alerts):
+        self._sampled = 0
+        self.sample()
+        spent = [(thread[1], seconds - self._start.get(thread, 0)) for thread, seconds in self._latest.items()]
+        return {
+            f"{kind} µs/alert": round(1e6 * sum(seconds for name, seconds in spent if name.startswith(prefix)) / alerts)
+            for kind, prefix in self._KINDS
+        }

@@ -14,7 +14,7 @@ from tests.support.serving import serving
 from tests.support.simulation import Night
 from tests.support.stand_in import StandIn
 
-_SEEDS = (1, 2, 3)
+_SEEDS = (1, 2)
 _WHOLE_NIGHT = 900
 _WAIT = 5
 _FAILURES = 8

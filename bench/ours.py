@@ -13,9 +13,9 @@ import orjson
 from cassandra.cluster import Cluster
 
 from bench import truth
-from bench.meter import Meter, memory_of
+from bench.meter import Meter, ThreadMeter, memory_of
 from bridge.core.ids import entity_id
-from bridge.core.tables import ACTIVE_ALARMS
+from bridge.core.tables import ACTIVE_ALARMS, JOURNAL
 from bridge.engine.sweep import sweep
 from bridge.mapping.files import Message
 from bridge.samples.workloads import night, storm
@@ -61,23 +61,23 @@ class Ours:
         return Meter(cassandra=[self.cassandra.process.pid], kafka=[self.kafka.process.pid], **sides)
 
     def drain(self, deployment, count, workers=1, after=0):
-        """From the workers' start on a full topic until the last offset is committed. `after` were so already."""
+        """From the command's start, on a full topic, until the last offset is committed. `after` were so already."""
         with ExitStack() as stack:
             running = [stack.enter_context(deployment.run.running("worker")) for _ in range(workers)]
-            for worker in running:
-                worker.wait_for_log("started")
             pids = [worker.process.pid for worker in running]
             memory = {}
             meter = self.meter(worker=pids)
+            threads = ThreadMeter(self.cassandra.process.pid)
 
             async def wait():
                 async with open_reader(deployment.kafka) as reader:
                     while (done := sum((await reader.committed(deployment.group)).values()) - after) < count:
                         memory[f"MB at {25 * (1 + 4 * done // count)}%"] = memory_of(pids[0], "VmRSS")
+                        threads.sample()
                         await asyncio.sleep(0.2)
 
             asyncio.run(wait())
-            figures = meter.read(count) | {"peak MB": max(map(memory_of, pids))}
+            figures = meter.read(count) | threads.read(count) | {"peak MB": max(map(memory_of, pids))}
             assert all(worker.stop() == 0 for worker in running)
         return figures | (memory if count > 100_000 else {})
 
@@ -163,6 +163,14 @@ def publish(deployment, records):
                 await producer.send(records[first : first + 2_000])
 
     asyncio.run(send())
+
+
+def late_revisions(deployment):
+    async def count(bridge):
+        late = [row["late"] async for row in bridge.db.store.scan(JOURNAL, ["late"])]
+        return round(1000 * sum(late) / len(late))
+
+    return deployment.ask(count)
 
 
 def wrong_rows(deployment, groups):

@@ -25,7 +25,7 @@ _COPIES_A_YEAR = 1_000_000 - OPEN - 2 * 150_000
 _OLD_MONTH = ("--since", "330d", "--until", "300d")
 
 
-def milliseconds(work, runs=5):
+def milliseconds(work, runs=3):
     def once():
         start = time.monotonic()
         work()
@@ -41,7 +41,7 @@ def _time_queries(deployment):
         for words in ("active", "incidents", "history")
     }
     first_pages = []
-    for _ in range(3):
+    for _ in range(2):
         with serving(run) as server, httpx.Client(base_url=server.url, timeout=60) as client:
             first_pages.append(milliseconds(lambda client=client: client.get("/").raise_for_status(), runs=1))
             for name, query in [
@@ -123,9 +123,14 @@ def measure(ours):
     with ours.deployment() as deployment:
         feed_in_parts(deployment, storm(OPEN, NOW))
         _raise_and_clear(deployment, range(15_000))
+        deployment.run("analyse")
         yield "ms, 25,000 open and 15,000 cleared", _time_queries(deployment)
 
-        _raise_and_clear(deployment, range(15_000, 150_000))
+
+def measure_deep(ours):
+    with ours.deployment() as deployment:
+        feed_in_parts(deployment, storm(OPEN, NOW))
+        _raise_and_clear(deployment, range(150_000))
         yield "ms, 25,000 open and 150,000 cleared", _time_queries(deployment)
 
         _fill_global_key(deployment, range(_COPIES_A_YEAR))

@@ -1,5 +1,6 @@
 """Brings each task's series and findings up to the runs of the days that have changed."""
 
+import asyncio
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -29,6 +30,8 @@ _SCHEMA = "CREATE TABLE news (element INTEGER, news BLOB); CREATE TABLE days (da
 _RUNS = "runs"
 _RUNS_AT_ONCE = 5_000
 _TASKS_AT_ONCE = 200
+# SQLite never makes a task wait, so without this a long pass would keep its process from taking alerts.
+_PAUSE = 0.01
 
 
 @dataclass
@@ -58,6 +61,7 @@ class RunTimes:
             for some in _in_parts(_by_task(scratch)):
                 await self._update(some)
                 progress("Analysing the tasks", self.tasks, total)
+                await asyncio.sleep(_PAUSE)
             for day, data in scratch.execute("SELECT day, data FROM days"):
                 kept = expiry((day + 1) * DAY, self._db.fixed.retention)
                 row = ANALYSED_DAYS.row(day=day, kind=_RUNS, data=data, kept_until=kept)
@@ -81,6 +85,7 @@ class RunTimes:
                 data = codec.pack([(element, each.runs, each.deadline) for element, each in tasks.items()])
                 scratch.execute("INSERT INTO days VALUES (?, ?)", [day, data])
             progress("Reading the days", done, len(days))
+            await asyncio.sleep(_PAUSE)
 
     async def _update(self, some: list[TaskNews]) -> None:
         """The models go last: one that is ahead of its points would never write them."""

@@ -12,6 +12,7 @@ from bridge.ingest.intake import Intake
 from bridge.ingest.rules_in_use import ANNOUNCE_EVERY, announce_rules
 from bridge.query.board import Board
 from bridge.runtime.jobs import Job
+from bridge.upkeep.revived import RevivedRows
 
 if TYPE_CHECKING:
     from bridge.notify.routes import Routes
@@ -23,6 +24,8 @@ def configured_jobs(settings: WorkerSettings, intake: Intake, board: Board) -> l
         Job("rules in use", partial(announce_rules, intake), ANNOUNCE_EVERY),
         Analysis(intake.db, intake.mapper.mappings).job(),
     ]
+    if not wiring.is_embedded(settings):
+        jobs.append(RevivedRows(engine).job())
     if access := settings.dataphin():
         from bridge.dataphin.sync import Sync
 

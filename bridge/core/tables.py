@@ -273,5 +273,7 @@ LEASES = _table("leases", "job; term", "job text, term bigint, holder text, unti
 DATAMINER = [ALARM, ACTIVE_ALARMS, TIMETRACE, INFO, INFOTRACE, ELEMENT_DATA, DATA, DATA_POINTS]
 SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, FINISHES, DEADLINES, PHASES, IGNORED, TIMED_MASKS]
 FOLDED = DATAMINER + SUMMARIES
+HISTORY = [ALARM, TIMETRACE, INFO, INFOTRACE, DATA, CLOSED_TREES, ONSETS, FINISHES, DEADLINES, PHASES, JOURNAL]
+"""Their rows are nearly never changed, and all expire."""
 # Exported as they are, in this order. An import comes after its parts, so that a restore never names missing ones.
 EXPORTED = [LINEAGE, LINEAGE_IMPORTS, DOWNSTREAM, SOURCE_READERS, SYNCED_RUNS, NOTIFICATIONS, THREADS]

@@ -1,14 +1,22 @@
 """Turns a message into observations. About half of all messages are another recipient's copy of a recent one."""
 
+import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
 from bridge.core.model import Observation
+from bridge.mapping.envelope import Unreadable
 from bridge.mapping.files import Message
 from bridge.mapping.mapper import Mapper, TimedAlert
 
 _RECENT_ALERTS = 1_000
 _RECENT_BYTES = 4_000
+# Without these fields, which reading drops anyway, the copies of an alert are the same byte for byte.
+_RECIPIENT = re.compile(
+    rb'"receiver_(?<![^{,\s]"receiver_)(?:name|userid|sourceuserid|phone|email)"\s*:\s*"(?:[^"\\]++|\\u[0-9a-fA-F]{4})*+"'
+)
+_NOBODY = b'"receiver_name":""'
 
 
 class Parsed(NamedTuple):
@@ -22,14 +30,19 @@ class Parser:
     def __init__(self, mapper: Mapper, last_resort: int | None = None) -> None:
         self.mapper = mapper
         self._last_resort = last_resort
-        # Once the recipient's details are gone, as on our own topic, copies are the same byte for byte.
-        self._read_recent = lru_cache(_RECENT_ALERTS // 10)(mapper.read)
+        self._parse_recent = lru_cache(_RECENT_ALERTS)(self._parse)
         self._recently_mapped: dict[bytes, list[Observation]] = {}
 
     def parse(self, message: Message) -> Parsed:
         """Raises `Unreadable` if it is no alert."""
-        read = self._read_recent if len(message.content) < _RECENT_BYTES else self.mapper.read
-        timed = read(message.content, message.timestamp, self._last_resort)
+        if len(message.content) < _RECENT_BYTES:
+            # A cause names a place in the message, so it must come from the message as it was sent.
+            with suppress(Unreadable):
+                return self._parse_recent(_RECIPIENT.sub(_NOBODY, message.content), message.timestamp)
+        return self._parse(message.content, message.timestamp)
+
+    def _parse(self, content: bytes, timestamp: int | None) -> Parsed:
+        timed = self.mapper.read(content, timestamp, self._last_resort)
         return Parsed(timed, self._observe(timed))
 
     def _observe(self, timed: TimedAlert) -> list[Observation]:

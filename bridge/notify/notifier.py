@@ -27,6 +27,7 @@ _PASS_EVERY = 1
 _REST_FOR_EACH_SECOND = 4
 _LONGEST_REST = 20
 _NOTE_EVERY = 10
+_FINISH_WITHIN = 3
 _STALE = "stale"
 
 
@@ -56,7 +57,7 @@ class Notifier:
         self._was_catching_up = False
 
     def job(self) -> Job:
-        return Job("notify", self._take_turn, _PASS_EVERY, single=True)
+        return Job("notify", self._take_turn, _PASS_EVERY, single=True, close=self._finish_sending)
 
     @property
     def is_well(self) -> bool:
@@ -103,6 +104,11 @@ class Notifier:
     async def settle(self) -> None:
         """Waits for what is being sent."""
         await asyncio.gather(*self._sending.values())
+
+    async def _finish_sending(self) -> None:
+        """Before the lease is given up, or its next holder would send the same messages again."""
+        if self._sending:
+            await asyncio.wait(self._sending.values(), timeout=_FINISH_WITHIN)
 
     def _idle_receivers(self) -> list[str]:
         """Raises what a finished task raised. Its thread log may then be behind the store's."""

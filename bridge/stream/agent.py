@@ -52,6 +52,7 @@ def build_app(
         # Every other way to read a stream acknowledges in `finally`, and so commits the records that failed.
         async for events in stream.noack_take(_FETCHES_PER_BATCH, within=_BATCH_WITHIN):
             records = [record for event in events for record in event.message.value]
+            records.sort(key=lambda record: record.timestamp or 0)
             for first in range(0, len(records), RECORDS_PER_FETCH):
                 await write(records[first : first + RECORDS_PER_FETCH])
             for event in events:

@@ -6,7 +6,9 @@ agent that acknowledges in order.
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
@@ -22,12 +24,15 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from bridge.core.errors import BridgeError
+from bridge.stream.in_step import InStep
 from bridge.stream.topic import Kafka
 
-# A long run of one partition holds many alerts of each alarm, and they then share one revision.
+# A large batch holds many alerts of each alarm, and they then share one revision.
 RECORDS_PER_FETCH = 4_000
 _BYTES_PER_FETCH = 5_000_000
 _RECORDS_AT_FIRST = 8
+_RECORDS_IN_A_STEP = 24
+_STEP_WITHIN = 0.1
 _REFUSALS = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, InvalidGroupIdError)
 
 
@@ -62,15 +67,24 @@ class _Thread(driver.AIOKafkaConsumerThread):
         fetched: dict[Any, list[Any]] = defaultdict(list)
         count = size = 0
         while count < RECORDS_PER_FETCH and size < _BYTES_PER_FETCH:
-            wanted = min(max(count, _RECORDS_AT_FIRST), 64)
-            some = await super()._fetch_records(consumer, active_partitions, 0 if count else timeout, wanted)
+            wanted = min(max(count, _RECORDS_AT_FIRST), _RECORDS_IN_A_STEP)
+            slowest = self._in_step.next_among(_behind(consumer, active_partitions))
+            partitions, wait = ({slowest}, _STEP_WITHIN) if slowest else (active_partitions, 0 if count else timeout)
+            some = await super()._fetch_records(consumer, partitions, wait, wanted)
             if not some:
+                if slowest:
+                    self._in_step.found_nothing(slowest)
                 break
             for partition, records in some.items():
+                self._in_step.took(partition, records)
                 fetched[partition] += records
                 count += len(records)
                 size += _size_of(records)
         return fetched
+
+    @cached_property
+    def _in_step(self) -> InStep:
+        return InStep()
 
     async def check_membership(self) -> None:
         """aiokafka keeps a refusal for the next call of `getmany`, which Faust never makes."""
@@ -88,6 +102,16 @@ class _Thread(driver.AIOKafkaConsumerThread):
             await consumer.seek_to_beginning(*uncommitted)
         # Told the offsets, Faust would ignore all below them, though a log that was cut short uses them again.
         return dict.fromkeys(committed)
+
+
+def _behind(consumer: Any, partitions: Any) -> Iterator[Any]:
+    """Those that Kafka said, at the last fetch, have committed records past our position."""
+    subscription = consumer._subscription.subscription
+    assignment = subscription and subscription.assignment
+    for partition in partitions or ():
+        state = assignment and assignment.state_value(partition)
+        if state and state.has_valid_position and (state.lso or 0) > state.position:
+            yield partition
 
 
 async def _check(coordinator: Any) -> None:

@@ -51,7 +51,9 @@ class LossWatch:
         self._turn = asyncio.Lock()
 
     def wrote(self, records: list[Any]) -> None:
-        for partition, record in {record.partition: record for record in records}.items():
+        for partition, record in {
+            record.partition: record for record in sorted(records, key=lambda each: each.offset)
+        }.items():
             self._last_written[partition] = Landmark.of(record)
             self._first_written.setdefault(partition, self._last_written[partition])
 

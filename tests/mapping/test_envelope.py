@@ -6,7 +6,9 @@ import pytest
 
 from bridge.core.durations import DAY, HOUR
 from bridge.core.model import address_of
+from bridge.ingest.parser import Parser
 from bridge.mapping.envelope import MAX_BYTES, Unreadable
+from bridge.mapping.files import Message
 from bridge.mapping.loader import load_mappings
 from bridge.mapping.mapper import Mapper, check_range
 from bridge.samples import alerts
@@ -140,3 +142,16 @@ def test_json_that_is_quoted_again_and_again_stays_small():
     for _ in range(31):
         text = '"' + text.replace("\\", "\\u005c").replace('"', "\\u0022") + '"'
     assert len(observe(with_fields(description=text))[0].alert.source) < 3_000
+
+
+def test_recipients_copies_are_read_once_and_nothing_else_is_taken_for_a_copy():
+    parser = Parser(default_mapper())
+
+    def parsed(alert):
+        return parser.parse(Message(json.dumps(alert).encode(), "test"))
+
+    alert = alerts.batch(NOW, "ERROR", "orders")
+    assert parsed(alert) is parsed(alerts.copy_for(2, alert) | {"receiver_name": "值班"})
+    for field in ('x"receiver_name', 'x "receiver_name', "description"):
+        first, second = (alerts.batch(NOW, "ERROR", "orders", **{field: value}) for value in "ab")
+        assert [parsed(each).observations for each in (first, second)] == [observe(first), observe(second)]

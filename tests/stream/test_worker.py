@@ -12,7 +12,8 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewPartitions
 from aiokafka.consumer.fetcher import PartitionRecords
 
-from bridge.core import tables
+from bridge.core import codec, tables
+from bridge.core.durations import HOUR
 from bridge.ingest.rejects import list_rejects
 from bridge.samples import alerts
 from bridge.stream.agent import build_app
@@ -216,3 +217,18 @@ def test_a_coordinator_that_is_loading_is_asked_again():
     loaded = SimpleNamespace(error_code=0, topics=[(kafka.topic, [(0, 7, "", 0)])])
     admin = SimpleNamespace(find_coordinator=AsyncMock(), _send_request=AsyncMock(side_effect=[loading, loaded]))
     assert asyncio.run(TopicReader(kafka, None, admin).committed("group")) == {0: 7}
+
+
+def test_a_backlog_with_no_keys_is_read_in_step_and_so_in_order(deployment):
+    deployment.run("init")
+    sent = [alerts.stream(NOW - 40 * HOUR + n, "BIZ_DELAY", f"job_{n % 50}", str(n)) for n in range(9_000)]
+    deployment.send(sent)
+    with deployment.run.running("worker") as worker:
+        deployment.wait_until_read(worker)
+
+    async def overtaken_by(bridge):
+        """How far back, in seconds, each late revision reached."""
+        late = [row for row in await rows(bridge, tables.JOURNAL) if row["late"]]
+        return [row["follows"] - min(codec.decode_arrivals(row["arrivals"])).time for row in late]
+
+    assert max(deployment.ask(overtaken_by), default=0) < 1_000

@@ -15,6 +15,7 @@ from bridge.core import tables
 from bridge.core.durations import DAY
 from bridge.core.errors import Unavailable, WrongFormat
 from bridge.core.ids import shard_of
+from bridge.core.tables import HISTORY
 from bridge.core.tree import RecordType
 from bridge.query.filters import Filters
 from bridge.query.json_forms import JsonForms
@@ -190,3 +191,15 @@ def test_a_running_writer_stops_when_a_later_release_upgrades_the_store(run, tmp
             db.execute("UPDATE notes SET value = ? WHERE name = 'profile'", [json.dumps({"format": 99})])
         assert server.process.wait(60) == 1
         assert "has format 99" in server.log
+
+
+async def test_tables_of_history_are_compacted_by_time_unless_an_admin_chose_otherwise(cassandra_url, cql):
+    keyspace = cassandra_url.rpartition("/")[2]
+    async with opened(cassandra_url) as bridge:
+        for table, strategy in [("alarm", "SizeTiered"), ("info", "Leveled")]:
+            cql.execute(f"ALTER TABLE {keyspace}.{table} WITH compaction = {{'class': '{strategy}CompactionStrategy'}}")
+        await bridge.db.store.create()
+
+    found = cql.execute("SELECT table_name, compaction FROM system_schema.tables WHERE keyspace_name = %s", [keyspace])
+    by_time = {row.table_name for row in found if "TimeWindow" in row.compaction["class"]}
+    assert by_time == {table.name for table in HISTORY} - {"info"}

@@ -11,7 +11,7 @@ from struct import Struct
 from typing import Any
 
 from bridge.core.durations import DAY
-from bridge.core.tables import RECORD, TABLES, TYPES, Table
+from bridge.core.tables import HISTORY, RECORD, TABLES, TYPES, Table
 
 Encoder = Callable[[Any], bytes]
 
@@ -84,6 +84,23 @@ def _cql_type(kind: str) -> str:
     return f"frozen<{kind}>" if kind in TYPES or kind.startswith("list<") else kind
 
 
+# History is written once, and expires in the same order. So each fortnight's files are merged, then left alone, and
+# dropped whole. The default would rewrite them again and again, and keep expired rows until it had four of a size.
+_BY_TIME = {
+    "class": "TimeWindowCompactionStrategy",
+    "compaction_window_unit": "DAYS",
+    "compaction_window_size": "14",
+    "min_threshold": "8",
+}
+
+
+def compaction_changes(keyspace: str, strategies: Mapping[str, str]) -> Iterator[str]:
+    """For tables of history that have Cassandra's default `strategies`. One that an admin has chosen stays."""
+    for table in HISTORY:
+        if strategies.get(table.name, "").endswith("SizeTieredCompactionStrategy"):
+            yield f'ALTER TABLE "{keyspace}".{table.name} WITH compaction = {_BY_TIME}'
+
+
 def schema(keyspace: str, existing: Mapping[str, set[str]]) -> Iterator[str]:
     """The statements that add what the `existing` tables and columns lack."""
     for name, fields in TYPES.items():
@@ -94,6 +111,7 @@ def schema(keyspace: str, existing: Mapping[str, set[str]]) -> Iterator[str]:
         declared = ", ".join(f'"{column}" {_cql_type(kind)}' for column, kind in table.lacking(existing).items())
         if table.name not in existing:
             key = f"({quoted(table.partition)}), {quoted(table.clustering)}".removesuffix(", ")
-            yield f"CREATE TABLE IF NOT EXISTS {name} ({declared}, PRIMARY KEY ({key})) WITH gc_grace_seconds = {DAY}"
+            options = f"gc_grace_seconds = {DAY}" + (f" AND compaction = {_BY_TIME}" if table in HISTORY else "")
+            yield f"CREATE TABLE IF NOT EXISTS {name} ({declared}, PRIMARY KEY ({key})) WITH {options}"
         elif declared:
             yield f"ALTER TABLE {name} ADD ({declared})"

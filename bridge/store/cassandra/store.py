@@ -35,6 +35,9 @@ class CassandraStore(Store):
 
     async def create(self) -> None:
         statements = list(cql.schema(self._keyspace, await self.columns()))
+        existing = await self._schema_rows("tables", "table_name, compaction")
+        strategies = {row["table_name"]: row["compaction"]["class"] for row in existing}
+        statements += cql.compaction_changes(self._keyspace, strategies)
         # Asking first spares a user who was given a keyspace from needing the right to create one.
         if not await self._schema_rows("keyspaces", "keyspace_name"):
             datacenter, nodes = self._session.local_nodes()

@@ -6,23 +6,21 @@ A deleted row leaves no tombstone here. None is needed, because each round of th
 import asyncio
 import sqlite3
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
-from uuid import UUID
 
-import orjson
-
-from bridge.core.tables import REJECTS, TABLES, TYPES, Change, Row, Table, Values
+from bridge.core.tables import REJECTS, TABLES, TIMETRACE, Change, Row, Table, Values
 from bridge.store.base import Store, Stored
+from bridge.store.sqlite import traces
 from bridge.store.sqlite.file import LOCK_WAIT, StoreFile
+from bridge.store.sqlite.values import affinity, decoder, encoded, marks, own_values, quoted
 
 _PICK_KEYS = 200
 _WORTH_SAYING_AFTER = 3
-_SIGNS = 0x8080808080808080
 _LIVE = "(_expires IS NULL OR _expires > ?)"
 # The store whose transaction the running task, or the task that started it, has open.
 _INSIDE: ContextVar[object] = ContextVar("transaction", default=None)
@@ -44,14 +42,15 @@ class SqliteStore(Store):
         async with self._exclusive() as db:
             existing = _columns_in(db)
             for table in TABLES.values():
-                columns = [f'"{name}" {_affinity(kind)}' for name, kind in table.lacking(existing).items()]
+                columns = [f'"{name}" {affinity(kind)}' for name, kind in table.lacking(existing).items()]
                 if table.name in existing:
                     for column in columns:
                         db.execute(f"ALTER TABLE {table.name} ADD COLUMN {column}")
                     continue
-                columns += ["_stamp INTEGER", "_expires INTEGER", f"PRIMARY KEY ({_quoted(table.key)})"]
+                columns += ["_stamp INTEGER", "_expires INTEGER", f"PRIMARY KEY ({quoted(table.key)})"]
                 db.execute(f"CREATE TABLE {table.name} ({', '.join(columns)})")
                 db.execute(f"CREATE INDEX {table.name}_expiry ON {table.name} (_expires)")
+            traces.split_timetrace(db)
 
     async def columns(self) -> dict[str, set[str]]:
         if not self._file.path.exists():
@@ -89,8 +88,8 @@ class SqliteStore(Store):
         values = [*partition]
         for bound, sign in ((start, ">="), (stop, "<")):
             if bound:
-                where.append(f"({_quoted(table.clustering[: len(bound)])}) {sign} ({_marks(bound)})")
-                values += map(_encoded, bound)
+                where.append(f"({quoted(table.clustering[: len(bound)])}) {sign} ({marks(bound)})")
+                values += map(encoded, bound)
         order = ", ".join(f'"{name}" {"DESC" if descending else "ASC"}' for name in table.clustering)
         return list(self._select("read", table, columns, where, values, f"ORDER BY {order} LIMIT {limit or -1}"))
 
@@ -98,7 +97,7 @@ class SqliteStore(Store):
         rows: list[Stored] = []
         for first in range(0, len(keys), _PICK_KEYS):
             some = keys[first : first + _PICK_KEYS]
-            where = [_equal(table.partition), f'"{table.clustering[0]}" IN ({_marks(some)})']
+            where = [_equal(table.partition), f'"{table.clustering[0]}" IN ({marks(some)})']
             rows += self._select("read", table, (), where, [*partition, *some])
         return rows
 
@@ -111,8 +110,8 @@ class SqliteStore(Store):
         self, purpose: str, table: Table, columns: Sequence[str], where: list[str], values: list[Any], rest: str = ""
     ) -> Iterator[Stored]:
         names = columns or list(table.columns)
-        decoders = [(name, decode) for name in names if (decode := _decoder(table.columns[name]))]
-        query = f"SELECT {_quoted(names)} FROM {table.name} WHERE {' AND '.join([*where, _LIVE])} {rest}"
+        decoders = [(name, decode) for name in names if (decode := decoder(table, name))]
+        query = f"SELECT {quoted(names)} FROM {table.name} WHERE {' AND '.join([*where, _LIVE])} {rest}"
         with self._file.explained():
             for found in self._file.connection(purpose).execute(query, [*values, time.time()]):
                 row = dict(zip(names, found, strict=True))
@@ -136,7 +135,7 @@ class SqliteStore(Store):
 
     async def purge(self) -> None:
         async with self._exclusive() as db:
-            for name in TABLES:
+            for name in (*map(_stored_in, TABLES.values()), traces.RECORDS):
                 db.execute(f"DELETE FROM {name} WHERE _expires <= ?", [time.time()])
 
     def transaction(self) -> AbstractAsyncContextManager[Any]:
@@ -179,7 +178,7 @@ class SqliteStore(Store):
 
 def _columns_in(db: sqlite3.Connection) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
-    query = "SELECT t.name, c.name FROM sqlite_master AS t, pragma_table_info(t.name) AS c WHERE t.type = 'table'"
+    query = "SELECT t.name, c.name FROM sqlite_master AS t, pragma_table_info(t.name) AS c WHERE t.name = t.tbl_name"
     for table, column in db.execute(query):
         found.setdefault(table, set()).add(column)
     return found
@@ -187,59 +186,35 @@ def _columns_in(db: sqlite3.Connection) -> dict[str, set[str]]:
 
 def _write(db: sqlite3.Connection, changes: Sequence[Change]) -> None:
     records: dict[int, list[Any]] = {}
+    traced: dict[tuple[int, int | None], int] = {}
     for row, stamp, delete in changes:
         table = row.table
         if delete:
-            db.execute(
-                f"DELETE FROM {table.name} WHERE {_equal(table.key)} AND _stamp <= ?", [*map(_encoded, row.key), stamp]
-            )
+            query = f"DELETE FROM {_stored_in(table)} WHERE {_equal(table.key)} AND _stamp <= ?"
+            db.execute(query, [*map(encoded, row.key), stamp])
             continue
-        if id(row.record) not in records:
-            records[id(row.record)] = list(map(_encoded, row.record))
-        db.execute(_upsert(table), [*map(_encoded, row.own), *records[id(row.record)], stamp, row.expires])
+        if (record := records.get(id(row.record))) is None:
+            record = records[id(row.record)] = list(map(encoded, row.record))
+        if table is TIMETRACE:
+            if (key := (id(row.record), row.expires)) not in traced:
+                traced[key] = traces.add_record(db, record, row.expires)
+            record = [traced[key]]
+        db.execute(_upsert(table), [*own_values(table, row.own), *record, stamp, row.expires])
+
+
+def _stored_in(table: Table) -> str:
+    return traces.KEYS if table is TIMETRACE else table.name
 
 
 @cache
 def _upsert(table: Table) -> str:
-    names = [*table.columns, "_stamp", "_expires"]
+    names = [*([*table.own, "_record"] if table is TIMETRACE else table.columns), "_stamp", "_expires"]
     updates = ", ".join(f'"{name}" = excluded."{name}"' for name in names if name not in table.key)
     return (
-        f"INSERT INTO {table.name} ({_quoted(names)}) VALUES ({_marks(names)})"
-        f" ON CONFLICT ({_quoted(table.key)}) DO UPDATE SET {updates} WHERE excluded._stamp >= _stamp"
+        f"INSERT INTO {_stored_in(table)} ({quoted(names)}) VALUES ({marks(names)})"
+        f" ON CONFLICT ({quoted(table.key)}) DO UPDATE SET {updates} WHERE excluded._stamp >= _stamp"
     )
-
-
-def _quoted(names: Sequence[str]) -> str:
-    return ", ".join(f'"{name}"' for name in names)
-
-
-def _marks(values: Sequence[Any]) -> str:
-    return ", ".join("?" * len(values))
 
 
 def _equal(names: Sequence[str]) -> str:
     return " AND ".join(f'"{name}" = ?' for name in names)
-
-
-def _affinity(kind: str) -> str:
-    integers = dict.fromkeys(("int", "bigint", "timestamp", "boolean"), "INTEGER")
-    return (integers | {"double": "REAL", "blob": "BLOB"}).get(kind, "TEXT")
-
-
-def _encoded(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return orjson.dumps(value).decode()
-    if isinstance(value, UUID):
-        # The first part makes the text sort as Cassandra sorts a timeuuid.
-        return f"{value.time:015x}{(value.int & 2**64 - 1) ^ _SIGNS:016x} {value}"
-    return value
-
-
-def _decoder(kind: str) -> Callable[[Any], Any] | None:
-    if kind.startswith("list<"):
-        return (lambda text: [tuple(item) for item in orjson.loads(text)]) if kind[5:-1] in TYPES else orjson.loads
-    if kind in TYPES:
-        return lambda text: tuple(orjson.loads(text))
-    if kind == "timeuuid":
-        return lambda text: UUID(text[-36:])
-    return bool if kind == "boolean" else None
