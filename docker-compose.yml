@@ -1,7 +1,33 @@
+# Kafka, Cassandra and the bridge on one machine, reachable only from that machine. Needs Compose 2.24 or later.
+#
+# It sends no message and calls no outside service until a file named .env, beside this one, says so. Every line of that
+# file is optional. See docs/production.md.
+#
+#   # A folder of yours, which the bridge sees read-only as /etc/bridge
+#   CONFIG_FOLDER=./config
+#   # Notifications: the routes, each $NAME that they use, and the console's address for links
+#   BRIDGE_ROUTES=/etc/bridge/routes.yaml
+#   ROBOT='its webhook URL'
+#   SECRET='its secret'
+#   BRIDGE_URL=https://alarms.example.com
+#   # Mappings and policy.yaml, in a folder of their own
+#   BRIDGE_MAPPINGS=/etc/bridge/mappings
+#   # Dataphin's API
+#   BRIDGE_DATAPHIN_URL=https://dataphin.example.com
+#   BRIDGE_DATAPHIN_TENANT=30001011
+#   BRIDGE_DATAPHIN_KEY_ID=YOUR_KEY_ID
+#   BRIDGE_DATAPHIN_KEY_SECRET='its secret'
+#   # The change feed
+#   CHANGES_TOPIC=dataphin-alarm-changes
+
 name: alarm-bridge
 
 x-bridge: &bridge
   build: .
+  env_file: [{path: .env, required: false}]
+  volumes:
+    # With no folder named, an empty volume stands in, so that nothing of the host is mounted.
+    - &config ${CONFIG_FOLDER:-no-config}:/etc/bridge:ro
   environment:
     BRIDGE_STORE: cassandra://cassandra:9042/alarms
     BRIDGE_KAFKA: kafka:19092
@@ -61,7 +87,8 @@ services:
 
   init:
     <<: *bridge
-    command: [init]
+    # An empty name leaves the change feed as it is, which at first is off.
+    command: [init, "--changes-topic=${CHANGES_TOPIC:-}"]
     depends_on:
       kafka: {condition: service_healthy}
       cassandra: {condition: service_healthy}
@@ -85,12 +112,14 @@ services:
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8080/readyz')"]
       start_period: 30s
-    volumes: ["tokens:/home/bridge"]
+    volumes: [*config, "tokens:/home/bridge"]
     depends_on:
       init: {condition: service_completed_successfully}
+    stop_grace_period: 30s
     restart: unless-stopped
 
 volumes:
+  no-config:
   tokens:
   kafka:
   cassandra:
