@@ -14,7 +14,7 @@ from bridge.core.ids import SHARDS
 from bridge.core.keys import split_alarm_key
 from bridge.core.tables import ALARM_FOCUS, ANALYSED_DAYS, CLOSED_TREES, OPEN_TREES, Change, Table, Values
 from bridge.findings.learned import OPENINGS_KIND, Openings, learned_row, read_openings
-from bridge.query.background import OPENINGS_VERSION
+from bridge.query.background import FIRST_DAY, OPENINGS_VERSION
 from bridge.store.database import Database
 from bridge.store.notes import NoteKind, note, read_notes, shard_markers
 
@@ -39,8 +39,11 @@ async def update_openings(db: Database, changed_days: set[int]) -> None:
     await db.store.write(
         [row for each in changed for row in _rows(db, each, known.get(each, {}), found.get(each, {}), stamp)]
     )
-    if changed or OPENINGS_VERSION not in await read_notes(db.store, NoteKind.ANALYSIS):
-        await db.store.write([note(NoteKind.ANALYSIS, OPENINGS_VERSION, secrets.token_hex(6), time.time())])
+    notes = await read_notes(db.store, NoteKind.ANALYSIS)
+    first_day = min([int(notes.get(FIRST_DAY, today)), *changed_days, *(each[2] // DAY for each in opened)])
+    if changed or notes.get(FIRST_DAY) != str(first_day):
+        renewed = {FIRST_DAY: first_day, OPENINGS_VERSION: secrets.token_hex(6)}
+        await db.store.write([note(NoteKind.ANALYSIS, name, value, time.time()) for name, value in renewed.items()])
         await db.store.write(shard_markers([0]))  # So that servers judge their alarms again.
 
 

@@ -39,12 +39,12 @@ def configured_jobs(settings: WorkerSettings, intake: Intake, board: Board) -> l
     return jobs
 
 
-def routes_of(settings: NotifySettings) -> "Routes":
+def routes_of(settings: NotifySettings, *, to_send: bool = True) -> "Routes":
     from bridge.notify.routes_file import load_routes
 
     if settings.routes is None:
         raise UsageError("Name the file of receivers and routes in BRIDGE_ROUTES, or with --routes")
-    return load_routes(settings.routes, os.environ)
+    return load_routes(settings.routes, os.environ, to_send=to_send)
 
 
 def notifier_jobs(settings: NotifySettings, board: Board) -> list[Job]:

@@ -26,12 +26,13 @@ class Focus(NamedTuple):
     is_usual_hour: bool
     is_worse: bool
     is_unexpected: bool
+    days_on_record: int = DAYS
 
     @property
     def wording(self) -> str:
         """A template for `facts`, kept apart so that the console can translate it."""
         if not self.days:
-            return "first time in 14 days"
+            return "first time in 14 days" + (", of which {known} are on record" if self.days_on_record < DAYS else "")
         opened = "opened on {days} of the last 14 days"
         if self.is_worse:
             return f"{opened}, but is worse than usual"
@@ -39,17 +40,19 @@ class Focus(NamedTuple):
 
     @property
     def facts(self) -> dict[str, int]:
-        return {"days": self.days}
+        return {"days": self.days, "known": self.days_on_record}
 
     @property
     def text(self) -> str:
         return self.wording.format_map(self.facts)
 
 
-def focus_of(opened: int, severity: Severity, openings: Sequence[Opening]) -> Focus:
+def focus_of(opened: int, severity: Severity, openings: Sequence[Opening], first_day: int) -> Focus:
+    """`first_day` is the first of which the store knows anything."""
     earlier = [each for each in openings if opened - DAYS * DAY - _ABOUT_THIS_HOUR <= each.time < opened]
     if not earlier:
-        return Focus(0, is_usual_hour=False, is_worse=False, is_unexpected=True)
+        on_record = min(max(opened // DAY - first_day, 0), DAYS)
+        return Focus(0, is_usual_hour=False, is_worse=False, is_unexpected=True, days_on_record=on_record)
     days = set()
     days_at_this_hour = set()
     for each in earlier:

@@ -1,10 +1,11 @@
 """Findings, alarm focus, tickets and the pages about elements in Simplified Chinese, by their English text."""
 
 INSIGHTS = {
-    "{element} has taken {span}, not {period}, since {date}": "{element} 自 {date} 起运行 {span}，此前为 {period}",
-    "{element} has finished at {after}, not {before}, since {date}": "{element} 自 {date} 起在 {after} 完成，此前为 {before}",
+    "{element} has taken {span}, not {period}, since {date}": "{element} 自 {date}起运行 {span}，此前为 {period}",
+    "{element} has finished at {after}, not {before}, since {date}": "{element} 自 {date}起在 {after} 完成，此前为 {before}",
     "{element} finishes at {before}. At this rate it misses {after} in about {days} days ({least} to {most})": "{element} 目前在 {before} 完成。照此趋势，约 {days} 天后（{least} 至 {most} 天）将晚于 {after}",
     "first time in 14 days": "14 天内首次出现",
+    "first time in 14 days, of which {known} are on record": "14 天内首次出现（只有 {known} 天的记录）",
     "opened on {days} of the last 14 days, but is worse than usual": "近 14 天中有 {days} 天出现，但这次级别更高",
     "opened on {days} of the last 14 days, at about this hour": "近 14 天中有 {days} 天在此时段出现",
     "opened on {days} of the last 14 days, mostly at other hours": "近 14 天中有 {days} 天出现，多在其他时段",
@@ -36,6 +37,8 @@ INSIGHTS = {
     "Show closed ones": "显示已关闭的",
     "Hide closed ones": "隐藏已关闭的",
     "Open one from an alarm's page.": "请在告警页面新建工单。",
+    "created": "创建",
+    "The figures in brackets are those of the span before.": "括号内为上一时段的数字。",
     "commented": "备注",
     "assigned": "指派",
     "closed": "关闭",

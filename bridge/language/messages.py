@@ -23,6 +23,8 @@ MESSAGES = {
     "Console": "控制台",
     "Dataphin": "Dataphin",
     "Dataphin has stopped alerting, but nothing says that it is mended. Check it.": "Dataphin 已停止告警，但没有恢复的证据，请检查。",
+    "What you were told of has ended. The rest is masked, and still open.": "已通知的告警均已结束；其余告警已被屏蔽，尚未恢复。",
+    "Also failed, and has ended: {names}": "期间另有失败，现已结束：{names}",
     "A test of the receiver {name}. Nothing is wrong.": "这是发给 {name} 的测试消息，一切正常。",
     "The bridge's store is stale, so new failures may go untold. Run alarm-bridge status.": "告警桥的数据已过期，新的故障可能无法通知。请运行 alarm-bridge status。",
     "The bridge's store is not answering, so failures go untold. Run alarm-bridge status.": "告警桥的存储没有响应，故障无法通知。请运行 alarm-bridge status。",

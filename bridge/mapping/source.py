@@ -1,5 +1,6 @@
 """A YAML file that can say on which line something stands."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,8 +37,8 @@ class Source:
         try:
             root = YAML(typ="base").compose(path.read_bytes())
         except MarkedYAMLError as error:
-            advice = ". Put a pattern that starts with * in quotes." if "alias" in str(error.problem) else ""
-            raise MappingError(f"{path}:{error.problem_mark.line + 1}: {error.problem}{advice}") from None
+            problem = "put a value that starts with * in quotes" if "alias" in str(error.problem) else error.problem
+            raise MappingError(f"{path}:{error.problem_mark.line + 1}: {problem}") from None
         except YAMLError:
             raise MappingError(f"{path}:1: the file is not UTF-8 text") from None
         except RecursionError:
@@ -69,13 +70,19 @@ class Source:
             steps = steps[:-1]
         return f"{self.path}:{self.lines[steps]}"
 
-    def validated(self, model: type[Model]) -> Model:
+    def validated(self, model: type[Model], secret_under: Collection[str] = ()) -> Model:
+        """An unknown key under one of those is not quoted: after a slip of the pen, it may be a secret."""
         try:
             return model.model_validate(self.document)
         except ValidationError as invalid:
             faults = []
             for error in invalid.errors():
                 cause = "not a known key" if error["type"] == "extra_forbidden" else error["msg"]
-                where = ".".join(step for step in error["loc"] if isinstance(step, str))
+                steps = error["loc"]
+                if error["type"] == "extra_forbidden" and (
+                    steps[0] in secret_under or (secret_under and len(steps) == 1)
+                ):
+                    steps = steps[:-1]
+                where = ".".join(step for step in steps if isinstance(step, str))
                 faults.append(": ".join(filter(None, [self.place(*error["loc"]), where, cause])))
             raise MappingError("\n".join(faults).replace("Value error, ", "")) from None

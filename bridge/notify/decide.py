@@ -10,6 +10,7 @@ from enum import StrEnum
 from bridge.core.correlation.delays import is_cause
 from bridge.core.correlation.incidents import Incident
 from bridge.core.ids import digest
+from bridge.core.model import TASK
 from bridge.core.summary import Summary
 from bridge.notify.following import Followed, Following, follow
 from bridge.notify.routes import Route, Routes
@@ -69,6 +70,10 @@ class Due:
     incidents: list[Incident] = field(default_factory=list)
     shown: list[Summary] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
+    missed: list[str] = field(default_factory=list)
+    """The elements of failures that came and went since the last message."""
+    leaves_masked: bool = False
+    """For an end: the incident goes on, in alarms that are masked and were never told."""
 
 
 @dataclass
@@ -104,10 +109,16 @@ def decide(routes: Routes, threads: Mapping[str, list[Thread]], scene: Scene) ->
             _carry_on(decision, followed, claims[name], scene)
         _begin(decision, following[name], claims[name], scene)
         for thread in following[name].over:
-            if decision.has_come((thread.sent or 0) + thread.update, scene.now):
-                decision.due.append(Due(News.UNCONFIRMED, thread))
+            _end(decision, thread, scene)
         decision.due.sort(key=lambda due: (due.news.is_end, due.thread.severity, -len(due.shown), due.thread.began))
     return decisions
+
+
+def _end(decision: Decision, thread: Thread, scene: Scene, *, leaves_masked: bool = False) -> None:
+    if decision.has_come((thread.sent or 0) + thread.update, scene.now):
+        decision.due.append(
+            Due(News.UNCONFIRMED, thread, missed=[*thread.unsaid.values()], leaves_masked=leaves_masked)
+        )
 
 
 def _claims(routes: Routes, scene: Scene) -> Claims:
@@ -180,14 +191,32 @@ def _first_news(claims: list[Claim]) -> News:
 def _carry_on(decision: Decision, followed: Followed, claims: Mapping[str, list[Claim]], scene: Scene) -> None:
     thread = followed.thread
     incidents = followed.incidents
+    if not followed.absorbed and all(
+        scene.is_masked(tree) and not thread.member(tree) for each in incidents for tree in each.counted
+    ):
+        _end(decision, thread, scene, leaves_masked=True)
+        return
     own = [claim for incident in incidents for claim in claims.get(incident.id, ())]
     news = _news(thread, incidents, own, scene) or _reminder(decision, thread, incidents, own, scene)
     noted = _noted(thread, incidents, scene, has_news=news is not None)
+    noted.unsaid = thread.unsaid | _outlasting_the_wait(thread, incidents, own, scene)
     if noted != thread or followed.absorbed:
         decision.changed.append(noted)
         decision.absorbed += followed.absorbed
     if news and decision.has_come((thread.sent or 0) + thread.update, scene.now):
         decision.due.append(_due(news, noted, incidents, own, scene))
+
+
+def _outlasting_the_wait(
+    thread: Thread, incidents: list[Incident], claims: list[Claim], scene: Scene
+) -> dict[str, str]:
+    """Failures that must be told, even if they end before `update` lets the next message go."""
+    if not claims:
+        return {}
+    since = scene.now - min(claim.route.wait for claim in claims)
+    failures = [*_joined_failures(incidents), *(each.cause for each in incidents if each.cause)]
+    untold = (tree for tree in failures if scene.is_shown(tree) and not thread.knows(tree))
+    return {tree.alarm: tree.element for tree in untold if scene.noticed[tree.alarm] <= since}
 
 
 def _news(thread: Thread, incidents: list[Incident], claims: list[Claim], scene: Scene) -> News | None:
@@ -216,7 +245,7 @@ def _change(thread: Thread, incidents: list[Incident], shown: list[Summary], sce
     )
     if is_cause_worse or min(tree.severity for tree in shown) < thread.severity:
         return News.WORSE
-    if any(scene.is_shown(tree) and not thread.knows(tree) for tree in _joined_failures(incidents)):
+    if thread.unsaid or any(scene.is_shown(tree) and not thread.knows(tree) for tree in _joined_failures(incidents)):
         return News.MORE
     return News.UNMASKED if any((member := thread.member(tree)) and member.masked for tree in shown) else None
 
@@ -255,8 +284,9 @@ def _noted(thread: Thread, incidents: list[Incident], scene: Scene, *, has_news:
 
 
 def _joined_failures(incidents: list[Incident]) -> list[Summary]:
+    """A task's next run counts even if it is only late: last night's failure says nothing of tonight."""
     grouped = (edge.effect for each in incidents for edge in each.edges if edge.evidence.kind in _WEAK_EVIDENCE)
-    return [*filter(is_cause, grouped)]
+    return [tree for tree in grouped if is_cause(tree) or tree.element_type == TASK]
 
 
 def _due(news: News, thread: Thread, incidents: list[Incident], claims: list[Claim], scene: Scene) -> Due:
@@ -265,6 +295,8 @@ def _due(news: News, thread: Thread, incidents: list[Incident], claims: list[Cla
         thread,
         severity=min(tree.severity for tree in shown),
         members=thread.members | {tree.alarm: Member.of(tree) for tree in shown},
+        unsaid={},
+        was_taken=thread.was_taken or bool(_owner(incidents, scene)),
         sent=scene.now,
         messages=thread.messages + 1,
         update=min((claim.route.update for claim in claims), default=thread.update),
@@ -280,4 +312,6 @@ def _due(news: News, thread: Thread, incidents: list[Incident], claims: list[Cla
         told.group = "" if causes else incidents[0].id
         # A mended cause is held for its address. One that is masked is left out, and so is news once it is not.
         told.members = {cause.alarm: Member.of(cause) for cause in causes if cause.ending} | told.members
-    return Due(news, told, incidents, shown, claims)
+    still_open = {tree.alarm for tree in shown}
+    missed = [element for alarm, element in thread.unsaid.items() if alarm not in still_open]
+    return Due(news, told, incidents, shown, claims, missed)

@@ -23,7 +23,7 @@ async def ending_of(db: Database, thread: Thread) -> News | None:
     heads = await read_heads(db.store, {*decisive, *thread.causes})
     for cause in thread.causes:
         if (await state_at(db, heads[cause])).tree:
-            return None
+            return None if cause in thread.members else News.UNCONFIRMED  # It was masked all along.
     for alarm in decisive:
         member = thread.members.get(alarm)
         if not await _has_recovered(db, heads[alarm], member.raised if member else thread.began):

@@ -31,6 +31,7 @@ class Message:
     labels: list[dict[str, str]] = field(default_factory=list)
     is_end: bool = False
     is_taken: bool = False
+    was_taken: bool = False
     details: dict[str, Any] = field(default_factory=dict)
     parts: list["Message"] = field(default_factory=list)
     left_out: int = 0

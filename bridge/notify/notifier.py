@@ -137,10 +137,12 @@ class Notifier:
         incidents = await self._board.incidents()
         now = self._db.now()
         trees = self._board.open
+        threads = (thread for outbox in self.outboxes.values() for thread in outbox.log.threads.values())
+        told = {alarm for thread in threads for alarm in thread.members} if is_behind else set()
         self._noticed = {
             tree.alarm: self._noticed.get(tree.alarm, now)
             for tree in trees
-            if not is_behind or tree.alarm in self._noticed or now - tree.last_seen < STALE_AFTER
+            if not is_behind or tree.alarm in self._noticed or tree.alarm in told or now - tree.last_seen < STALE_AFTER
         }
         # The sweep may not have attached a new silence yet.
         silenced = {tree.root for tree in trees if known.made and known.running(tree.facts_for_silences(), now)}

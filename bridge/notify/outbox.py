@@ -63,7 +63,7 @@ class Outbox:
             await save_receiver_status(self._db, self.status)
 
     def has_work(self, due: list[Due]) -> bool:
-        return not self.is_resting and bool(due or self._to_resend())
+        return not self.is_resting and bool(due or self._to_resend() or self.status.failing_since)
 
     async def _tell(self, due: list[Due], http: aiohttp.ClientSession) -> bool:
         due = [settled for each in due if (settled := await self._with_ending(each))]

@@ -1,7 +1,7 @@
 """Reads the file that BRIDGE_ROUTES names, and finds its gaps. No error quotes a URL or a secret."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -14,34 +14,44 @@ from bridge.mapping.source import Source, Steps
 from bridge.notify.routes import Route, Routes
 
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_][A-Za-z0-9_]*)\}?")
+_URLS = ("url", "heartbeat")
+_SECRETS = ("secret", "password", "routing_key")
 
 
-def load_routes(path: Path, environment: Mapping[str, str]) -> Routes:
+def load_routes(path: Path, environment: Mapping[str, str], *, to_send: bool = True) -> Routes:
+    """Routes that are not `to_send` with can do without their URLs and secrets."""
+
+    def look_up(name: str, steps: Steps) -> str:
+        if found := environment.get(name, "").strip():
+            return found
+        if not to_send and steps[-1] in _URLS + _SECRETS:
+            return f"http://{name}.invalid" if steps[-1] in _URLS else "A" * 32
+        # Anything else may be a password that happens to start with $.
+        shown = name if name.isupper() else "that it names"
+        raise BadFile(f"{source.place(*steps)}: the environment variable {shown} is not set")
+
     try:
         source = Source.read(path)
     except OSError as error:
         raise BadFile(f"Cannot read {path}: {error.strerror}") from None
-    source.document = _filled_in(source.document, (), source, environment)
-    routes = source.validated(Routes)
+    source.document = _filled_in(source.document, (), look_up)
+    routes = source.validated(Routes, secret_under=["receivers"])
     for steps, name in _receivers_named(routes):
         if name not in routes.receivers:
-            raise BadFile(f"{source.place(*steps)}: there is no receiver {name}")
+            shown = name if re.fullmatch(r"[\w -]{1,30}", name) else "of that name"
+            raise BadFile(f"{source.place(*steps)}: there is no receiver {shown}")
     return routes
 
 
-def _filled_in(value: Any, steps: Steps, source: Source, environment: Mapping[str, str]) -> Any:
-    """A value that is `$NAME`, and nothing more, comes from the environment."""
+def _filled_in(value: Any, steps: Steps, look_up: Callable[[str, Steps], str]) -> Any:
+    """`$NAME` may be a whole value, or a part of a URL. Elsewhere, as in a password, a `$` is only that."""
     if isinstance(value, dict):
-        return {key: _filled_in(each, (*steps, key), source, environment) for key, each in value.items()}
+        return {key: _filled_in(each, (*steps, key), look_up) for key, each in value.items()}
     if isinstance(value, list):
-        return [_filled_in(each, (*steps, place), source, environment) for place, each in enumerate(value)]
-    if not (variable := _VARIABLE.fullmatch(value)):
-        return value
-    if not (found := environment.get(variable[1], "").strip()):
-        # Anything else may be a password that happens to start with $.
-        name = variable[1] if variable[1].isupper() else "that it names"
-        raise BadFile(f"{source.place(*steps)}: the environment variable {name} is not set")
-    return found
+        return [_filled_in(each, (*steps, place), look_up) for place, each in enumerate(value)]
+    if steps[-1] in _URLS or _VARIABLE.fullmatch(value):
+        return _VARIABLE.sub(lambda variable: look_up(variable[1], steps), value)
+    return value
 
 
 def _receivers_named(routes: Routes) -> Iterator[tuple[Steps, str]]:

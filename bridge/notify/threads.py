@@ -43,6 +43,9 @@ class Thread:
     messages: int = 0
     update: int = 0
     owner: str = ""
+    was_taken: bool = False
+    unsaid: dict[str, str] = field(default_factory=dict)
+    """The elements of failures that wait for the next message, by address."""
     escalated: list[int] = field(default_factory=list)
     """The `after` of each step that this receiver has been told of."""
 
@@ -62,4 +65,5 @@ class Thread:
             self.severity = min(self.severity, other.severity)
             self.escalated = sorted({*self.escalated, *other.escalated})
         self.began = min(self.began, other.began)
+        self.unsaid = other.unsaid | self.unsaid
         self.labels += other.labels

@@ -72,12 +72,17 @@ class Wording:
         """`particulars` are those of the leading alarm."""
         thread = self.named(due)
         message = self.plain(due.news, thread, now)
-        if due.news is News.UNCONFIRMED:
+        if due.leaves_masked:
+            message.lines = [self.t("What you were told of has ended. The rest is masked, and still open.")]
+        elif due.news is News.UNCONFIRMED:
             message.lines = [self.t("Dataphin has stopped alerting, but nothing says that it is mended. Check it.")]
         if due.incidents:
             message.lines = [shorten(line, _LINE_LENGTH) for line in self._lines(due, particulars, tickets)]
             message.mentions = self._mentions(due)
             message.details |= self._details(due, particulars) | {"tickets": [each.id for each in tickets]}
+        if due.missed:
+            names = self.t(", ").join(dict.fromkeys(due.missed))
+            message.lines.append(shorten(self.t("Also failed, and has ended: {names}", names=names), _LINE_LENGTH))
         if self.console and thread.root:
             group = due.incidents[0].id if due.incidents and not due.incidents[0].cause else None
             page = f"/?{urlencode({'incident': group})}" if group else f"/alarms/{thread.root}"
@@ -103,6 +108,7 @@ class Wording:
             labels=thread.labels,
             is_end=news.is_end,
             is_taken=bool(thread.owner),
+            was_taken=thread.was_taken,
             details={"title": thread.title, "root": thread.root or None, "owner": thread.owner or None},
         )
 
@@ -112,7 +118,9 @@ class Wording:
         kinds = Counter(message.kind for message in messages)
         counts = t(", ").join(f"{t(kind.capitalize())} {count:,}" for kind, count in kinds.items())
         severity = min((each.severity for each in messages if not each.is_end), default=Severity.NORMAL)
-        worst = f" · {t(severity.label)}" if severity is not Severity.NORMAL else ""
+        worst = (
+            t(", ") + t("at worst {severity}", severity=t(severity.label)) if severity is not Severity.NORMAL else ""
+        )
         parts = messages[:_IN_DIGEST]
         return Message(
             id=digest(" ".join(message.id for message in messages).encode()),

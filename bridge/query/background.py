@@ -12,6 +12,7 @@ from bridge.store.notes import NoteKind, read_notes
 from bridge.tickets.log import TicketLog
 
 OPENINGS_VERSION = "openings"
+FIRST_DAY = "first day"
 
 
 class Background:
@@ -25,7 +26,9 @@ class Background:
 
     async def added_to(self, trees: list[Summary]) -> list[Summary]:
         """A store that has never been analysed gives no focus: "first time" would be a guess."""
-        version = (await read_notes(self._db.store, NoteKind.ANALYSIS)).get(OPENINGS_VERSION)
+        notes = await read_notes(self._db.store, NoteKind.ANALYSIS)
+        version = notes.get(OPENINGS_VERSION)
+        first_day = int(notes.get(FIRST_DAY, 0))
         known = self._openings if version == self._version else {}
         if version and (missing := {tree.element_id for tree in trees} - known.keys()):
             known = known | {element: {} for element in missing} | await read_openings(self._db.store, missing)
@@ -40,7 +43,8 @@ class Background:
 
         def with_background(tree: Summary) -> Summary:
             openings = known.get(tree.element_id, {}).get(split_alarm_key(tree.alarm).parameter, ())
-            focus = focus_of(tree.opened, min(phase.severity for phase in tree.phases), openings) if version else None
+            worst = min(phase.severity for phase in tree.phases)
+            focus = focus_of(tree.opened, worst, openings, first_day) if version else None
             own = tickets.get(tree.element_id, [])
             return tree if (focus, own) == (tree.focus, tree.tickets) else replace(tree, focus=focus, tickets=own)
 

@@ -87,7 +87,8 @@ async def ask_run_trend(reader: Reader, options: RunTrendOptions) -> RunTrend:
         raise UsageError(f"Several tenants or environments have {options.element}. Say which, with tenant and env.")
     if not tasks:
         raise NotFound(
-            f"No finished run of {options.element} has been analysed. `alarm-bridge analyse` reads new ones."
+            f"No finished run of a task with the whole name {options.element} has been analysed."
+            " `alarm-bridge elements` has the names, and `analyse` reads new runs."
         )
     # A task that was deleted and made again has a new id.
     number = max(tasks, key=lambda number: tasks[number].last_run)

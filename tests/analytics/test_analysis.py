@@ -246,6 +246,14 @@ async def test_focus_tells_the_usual_from_the_unexpected(either):
     assert sum(any(routes.taking(tree, routes.routes)) for tree in await reader.trees()) == 4
 
 
+async def test_a_new_store_does_not_pretend_to_know_two_weeks(bridge):
+    await feed(bridge, [alerts.batch(NOW, "ERROR", "orders"), alerts.batch(NOW - 3 * DAY, "FINISH", "other")])
+    await analyse(bridge)
+
+    (tree,) = await Reader(bridge.db).trees()
+    assert tree.focus.text == "first time in 14 days, of which 3 are on record"
+
+
 def test_the_manual_and_the_weekly_report(run):
     run("ingest", "-", input=run("demo", "--weeks", "--alerts").stdout)
     root = run.json("active")[0]["root"]

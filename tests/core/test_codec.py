@@ -62,7 +62,7 @@ STORED_NAMES = {
     "NamedAlarm": "role alarm since",
     "Run": "instance node task date project_id",
     "Hint": "wording time",
-    "Focus": "days is_usual_hour is_worse is_unexpected",
+    "Focus": "days is_usual_hour is_worse is_unexpected days_on_record",
 }
 
 

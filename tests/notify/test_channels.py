@@ -22,6 +22,7 @@ from bridge.notify.channels.base import NotSent
 from bridge.notify.wording import Wording
 from bridge.query.json_forms import JsonForms
 from bridge.samples import alerts
+from bridge.upkeep.status import ask_status
 from tests.support import robots
 from tests.support.notifying import Pager, minute, routes_from
 from tests.support.program import eventually
@@ -137,6 +138,12 @@ async def test_pagerduty_and_dataminer_hear_the_end_of_each_incident_that_merged
 @contextmanager
 def mail_server(**options):
     class Inbox(list):
+        async def handle_RCPT(self, server, session, envelope, address, options):
+            if address.startswith("full@"):
+                return "451 Try later"
+            envelope.rcpt_tos.append(address)
+            return "250 OK"
+
         async def handle_DATA(self, server, session, envelope):
             self.append((envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=email.policy.default)))
             return "250 OK"
@@ -225,3 +232,23 @@ async def test_alertmanager_is_told_again_after_a_restart(bridge, hooks):
 
     first, again = (each.json()[0]["labels"] for each in manager.received)
     assert first == again
+
+
+async def test_pagerduty_pages_again_for_a_failure_after_the_one_that_was_taken(bridge, hooks):
+    with robots.PagerDuty() as duty:
+        pager = pager_for(bridge, hooks, duty.settings())
+        await pager.at(0, failure(0))
+        await pager.act("ack", "ods.orders")
+        await pager.at(1)
+        await pager.at(10, alerts.batch(minute(10), "ERROR", "orders", "20260102"))
+
+    assert [each.json()["event_action"] for each in duty.received] == ["trigger", "acknowledge", "resolve", "trigger"]
+
+
+async def test_mail_that_reaches_only_a_copy_is_not_sent(bridge, hooks):
+    with mail_server() as (settings, _):
+        pager = pager_for(bridge, hooks, {"email": settings | {"to": "full@example.com"}})
+        await pager.at(0, failure(0))
+        await pager.at(1)
+
+    assert (await ask_status(bridge.db, None)).is_failing

@@ -46,6 +46,24 @@ def test_no_error_and_no_repr_quotes_a_url():
     assert robots.TOKEN not in str(raised.value) + repr(routes_from(f"{RECEIVER}  - to: team\n", ROBOT=ROBOT))
 
 
+@pytest.mark.parametrize(
+    "slip", ["url:http://a/SECRET", "http://a/SECRET", "url: $ROBOT, secret: *SECRET", "url: $ROBOT, secret: a,SECRET"]
+)
+def test_a_slip_of_the_pen_prints_no_secret(slip):
+    with pytest.raises(BridgeError, match=r"routes\.yaml:2: ") as raised:
+        routes_from(RECEIVER.replace("url: $ROBOT", slip) + "  - to: team", ROBOT=ROBOT)
+
+    assert "SECRET" not in str(raised.value)
+
+
+def test_a_variable_may_be_a_part_of_a_url():
+    routes = routes_from(
+        RECEIVER.replace("$ROBOT", '"http://127.0.0.1:9/?token=${TOKEN}&a"') + "  - to: team", TOKEN="t"
+    )
+
+    assert routes.channel("team").destination == "http://127.0.0.1:9/?token=t&a"
+
+
 def test_the_examples_in_the_manual_are_valid():
     text = blocks("notifications.md", "yaml")[0]
 
@@ -67,7 +85,9 @@ def test_check_test_and_preview(run):
 
         with_routes(run, robot.settings(), {"to": "team"})
         assert "nobody" not in run("notify", "check").stdout
+        with_routes(run, {"dingtalk": {"url": "$UNSET_ROBOT", "secret": "$UNSET_SECRET"}}, {"to": "team"})
         previewed = run.json("notify", "preview", "--since", "7d")
+        with_routes(run, robot.settings(), {"to": "team"})
         assert {"new", "worse", "recovered", "ended, unconfirmed"} <= {each["kind"] for each in previewed}
         assert robot.received == []
 

@@ -257,3 +257,59 @@ async def test_a_store_that_is_away_is_told_without_it(bridge, hooks, monkeypatc
     await watch.watch_store()
 
     assert [each.json()["type"] for each in hooks.received] == ["new", "recovered"]
+
+
+async def test_tonights_late_run_does_not_hide_behind_last_nights_failure(bridge, hooks):
+    pager = Pager(bridge, hooks, ESCALATING)
+    await pager.at(0, run(0, "ERROR"), broken(0))
+    await pager.act("ack", "ods.orders")
+    await pager.at(1)
+
+    assert await pager.at(1440, run(1440, "UNDONE", run="20260102")) == ["lead escalated", "team more_failures"]
+
+
+async def test_a_failure_that_comes_and_goes_between_two_messages_is_still_told(bridge, hooks):
+    pager = Pager(bridge, hooks)
+    await pager.at(0, run(0, "ERROR"))
+    await pager.at(1)
+    await pager.at(2, run(2, "ERROR", run="20260102"))
+    await pager.at(3)
+    await pager.at(5, run(5, "FINISH", run="20260102"))
+
+    assert await pager.at(6) == ["team more_failures"]
+    assert "Also failed, and has ended: ods.orders" in pager.last["text"]
+
+
+@pytest.mark.parametrize(
+    ("masked", "told", "news"), [("daily", "orders", "recovered"), ("orders", "daily", "ended_unconfirmed")]
+)
+async def test_an_end_does_not_wait_for_masked_alarms_that_were_never_told(bridge, hooks, masked, told, news):
+    pager = Pager(bridge, hooks)
+    await depends(bridge, orders=["daily"])
+    await pager.at(0, run(0, "ERROR"), run(0, "UNDONE", "daily"))
+    await pager.act("mask", f"ods.{masked}")
+    await pager.at(1)
+
+    assert await pager.at(10, run(10, "FINISH", told)) + await pager.at(20) == [f"team {news}"]
+    assert "The rest is masked, and still open" in pager.last["text"]
+
+
+async def test_a_restart_during_a_load_goes_on_escalating(bridge, hooks):
+    pager = Pager(bridge, hooks, ESCALATING)
+    await pager.at(0, run(0, "ERROR"))
+    await pager.at(1)
+    await CatchingUp(bridge.db).mark()
+    pager.restart()
+
+    assert await pager.at(17) == ["lead escalated"]
+
+
+async def test_one_refusal_of_what_is_no_longer_due_leaves_no_receiver_failing(bridge, hooks, monkeypatch):
+    monkeypatch.setattr(outbox, "_LONGEST_BACK_OFF", 0)
+    pager = Pager(bridge, hooks)
+    hooks.mishap = lambda request: Reply("", 500)
+    await pager.at(0, run(0, "ERROR"))
+    await pager.at(1)
+    await pager.act("mask", "ods.orders")
+
+    assert await pager.at(1.1) + await pager.at(5) == [] and pager.notifier.is_well

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from bridge.cli.asking import Output, asking, open_as_of_now
+from bridge.cli.mappers import warn_of_other_rules
 from bridge.cli.options import AsJson
 from bridge.cli.output.terminal import print_json, progress, remark, say
 from bridge.cli.settings import Settings
@@ -19,7 +20,9 @@ async def analyse(settings: Settings, as_json: AsJson = False) -> None:
     from bridge.analytics.analysis import Analysis
 
     async with open_as_of_now(settings) as db:
-        analysis = Analysis(db, load_mappings(settings.mappings))
+        mappings = load_mappings(settings.mappings)
+        await warn_of_other_rules(db, mappings)
+        analysis = Analysis(db, mappings)
         with progress() as report:
             job = replace(analysis.job(), work=partial(analysis.one_pass, report))
             while not await run_once(job, db):

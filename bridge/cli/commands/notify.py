@@ -83,7 +83,7 @@ async def preview(
     as_json: AsJson = False,
 ) -> None:
     """Replay the routes over history: who would have been woken, when and why. Sends nothing."""
-    routes = routes_of(settings)
+    routes = routes_of(settings, to_send=False)
     async with asking(settings, Output(json_=as_json)) as ask:
         with progress() as report:
             found = await preview_routes(ask.reader.db, routes, request, report)

@@ -63,7 +63,9 @@ class Mail(Channel):
             raise NotSent("the mail server's certificate is not trusted: give its authority as ca") from None
         except (OSError, UnicodeError) as error:
             raise NotSent(f"the mail server cannot be reached ({type(error).__name__})") from None
-        return f"the mail server refused {refused} of the recipients" if refused else None
+        if all(address in refused for address in self.to) or any(refused.get(each, 500) < 500 for each in self.to):
+            raise NotSent("the mail server refused the recipients, or one of them for now")
+        return f"the mail server refused {len(refused)} of the recipients" if refused else None
 
     def _mail(self, message: Message) -> EmailMessage:
         domain = self.sender.partition("@")[2]
@@ -82,8 +84,8 @@ class Mail(Channel):
         mail.set_content(message.text(), cte="quoted-printable")
         return mail
 
-    def _deliver(self, mail: EmailMessage) -> int:
-        """Returns how many recipients were refused."""
+    def _deliver(self, mail: EmailMessage) -> dict[str, int]:
+        """Returns the code for each recipient that was refused."""
         context = None if self.tls == "none" else ssl.create_default_context(cafile=self.ca)
         if self.tls == "tls":
             server: smtplib.SMTP = smtplib.SMTP_SSL(self.host, self.port, timeout=ANSWER_WITHIN, context=context)
@@ -97,4 +99,4 @@ class Mail(Channel):
             refused = server.send_message(mail)
             with suppress(OSError):
                 server.quit()
-        return len(refused)
+        return {address: code for address, (code, _) in refused.items()}

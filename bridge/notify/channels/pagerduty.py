@@ -47,5 +47,8 @@ def _events(message: Message) -> list[dict[str, Any]]:
         },
         "links": [{"text": name, "href": url} for name, url in message.safe_links.items()],
     }
+    if message.was_taken and not message.is_taken:
+        # An alert that has been acknowledged pages nobody again.
+        return [{"event_action": "resolve", "dedup_key": keys[0]}, trigger]
     taken = [{"event_action": "acknowledge", "dedup_key": key} for key in keys if message.is_taken]
     return taken if message.kind == "taken" else [trigger, *taken]
