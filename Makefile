@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint soak bench stack pins compiled
+.PHONY: demo test lint soak cluster bench stack pins compiled
 
 demo: .venv/installed
 	@$(BIN)/alarm-bridge demo
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 
 soak: compiled
 	$(BIN)/python -m tests.support.soak $(or $(MINUTES),30) $(or $(SEED),1)
+
+cluster: compiled
+	@$(BIN)/python -m tests.cluster $(or $(SEEDS),20) $(or $(SEED),1)
 
 bench: compiled
 	$(BIN)/python -m bench $(ARGS)

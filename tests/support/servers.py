@@ -21,8 +21,8 @@ def free_ports(count):
         return [each.getsockname()[1] for each in sockets]
 
 
-def listening(port):
-    with suppress(OSError), socket.create_connection((HOST, port), timeout=1):
+def listening(port, host=HOST):
+    with suppress(OSError), socket.create_connection((host, port), timeout=1):
         return True
     return False
 
@@ -56,16 +56,18 @@ class Server:
     """A context manager. `kill` and `start` keep the data and the ports."""
 
     artifacts = ()
+    host = HOST
+    homes = None  # Where its data goes, if not with other temporary files.
 
     def __init__(self, **settings):
         self.settings = settings
         self.port, self.inner_port = free_ports(2)
-        self.address = f"{HOST}:{self.port}"
+        self.address = f"{self.host}:{self.port}"
         self.process = None
 
     def __enter__(self):
         self.jars = fetch_jars(self.artifacts)
-        self.home = Path(tempfile.mkdtemp(prefix="alarm-bridge-server-"))
+        self.home = Path(tempfile.mkdtemp(prefix="alarm-bridge-server-", dir=self.homes))
         try:
             self.start()
         except BaseException:
@@ -85,7 +87,7 @@ class Server:
         with log.open("ab") as output:
             self.process = subprocess.Popen(self.command(), cwd=self.home, stdout=output, stderr=output)
         give_up = time.monotonic() + 180
-        while not listening(self.port):
+        while not listening(self.port, self.host):
             if self.process.poll() is not None or time.monotonic() > give_up:
                 raise RuntimeError(f"{type(self).__name__} did not start:\n{log.read_text()[-3000:]}")
             time.sleep(0.1)
@@ -135,6 +137,7 @@ class Kafka(Server):
 
 class Cassandra(Server):
     artifacts = ("org.apache.cassandra:cassandra-all:5.0.9",)
+    log_level = "WARN"
     _opened = """
         java.base/java.io java.base/java.lang java.base/java.lang.reflect java.base/java.math java.base/java.net
         java.base/java.nio java.base/java.util java.base/java.util.concurrent java.base/java.util.concurrent.atomic
@@ -176,7 +179,7 @@ class Cassandra(Server):
         (self.home / "logback.xml").write_text(
             '<configuration><appender name="out" class="ch.qos.logback.core.ConsoleAppender">'
             "<encoder><pattern>%d %level %logger{0} %msg%n</pattern></encoder></appender>"
-            '<root level="WARN"><appender-ref ref="out"/></root></configuration>'
+            f'<root level="{self.log_level}"><appender-ref ref="out"/></root></configuration>'
         )
         properties = {
             "cassandra.config": (self.home / "cassandra.yaml").as_uri(),

@@ -1,0 +1,92 @@
+"""Runs the seeds, and prints a line for each and the totals. Exits 1 if anything was wrong."""
+
+import asyncio
+import logging
+import shutil
+import signal
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import httpx
+
+from tests.cluster.checks import incidents_to_tell
+from tests.cluster.client import Client
+from tests.cluster.cluster import KEYSPACE, running_cluster
+from tests.cluster.delays import DelayWatch
+from tests.cluster.seed import run_seed
+from tests.cluster.upgrade import upgrade_format_1
+from tests.support.stores import opened, scratch_bridge
+
+LOGS = Path(__file__).parents[2] / "build/cluster"
+# Shorter than a pause, so that a request is sent again while its first copy is still to be handled.
+_ANSWER_WITHIN = 8
+
+
+def say(text):
+    print(text, flush=True)
+
+
+async def run_seeds(cluster, seeds):
+    async with (
+        opened(cluster.store(KEYSPACE)) as bridge,
+        scratch_bridge() as scratch,
+        httpx.AsyncClient(timeout=_ANSWER_WITHIN, trust_env=False) as http,
+        asyncio.TaskGroup() as tasks,
+    ):
+        watch = DelayWatch(bridge)
+        watching = tasks.create_task(watch.run(scratch.registry))
+        client = Client(cluster.servers, http, watch.accepted)
+        results = []
+        for seed in seeds:
+            began = time.monotonic()
+            results.append(await run_seed(seed, cluster, bridge, client, watch))
+            say_seed(seed, results[-1], time.monotonic() - began)
+        watching.cancel()
+        say_totals(results, client.ledger, len(await incidents_to_tell(bridge)))
+    return not any(result.problems for result in results)
+
+
+def say_seed(seed, result, seconds):
+    say(
+        f"seed {seed}: {'FAILED' if result.problems else 'ok'}; {', '.join(map(str, result.faults))};"
+        f" {result.rows_wrong} of {result.rows:,} rows wrong; longest delay {result.longest_delay:.1f} s;"
+        f" took {seconds:.0f} s"
+    )
+    for problem in result.problems:
+        say(f"  {problem}")
+
+
+def say_totals(results, ledger, incidents):
+    made = Counter(fault.kind for result in results for fault in result.faults)
+    survived = Counter(fault.kind for result in results if not result.problems for fault in result.faults)
+    say(f"Faults survived: {survived.total()} of {made.total()}")
+    for kind in sorted(made):
+        say(f"  {kind}: {survived[kind]} of {made[kind]}")
+    say(
+        f"Sent: {len(ledger.alerts):,} alerts, {ledger.done.total():,} actions done and {len(ledger.silences):,}"
+        f" silences, with {ledger.sent_again:,} requests sent again. Incidents open at the end: {incidents:,}"
+    )
+    say(f"Rows wrong: at most {max(result.rows_wrong for result in results)} after a seed, of {results[-1].rows:,}")
+    say(f"Longest delay from a 200 to its row: {max(result.longest_delay for result in results):.1f} s")
+
+
+async def main(count, first):
+    began = time.monotonic()
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
+    shutil.rmtree(LOGS, ignore_errors=True)
+    LOGS.mkdir(parents=True)
+    async with running_cluster(LOGS) as cluster:
+        say(f"The cluster is up after {time.monotonic() - began:.0f} s. Its logs go to {LOGS}")
+        is_right = await run_seeds(cluster, range(first, first + count))
+        verified = await asyncio.to_thread(cluster.run, "verify", code=None)
+        say(f"verify: {(verified.stdout or verified.stderr).strip()}")
+        say(f"Format 1 upgraded, with all {await upgrade_format_1(cluster):,} rows kept")
+    say(f"Took {(time.monotonic() - began) / 60:.1f} min")
+    return is_right and verified.returncode == 0
+
+
+if __name__ == "__main__":
+    logging.disable(logging.ERROR)  # The drivers log each node that goes away.
+    sys.exit(0 if asyncio.run(main(*map(int, sys.argv[1:]))) else 1)

@@ -1,0 +1,79 @@
+"""The steady stream: short stories side by side, each in a project of its own."""
+
+import asyncio
+import itertools
+import random
+import time
+
+from bridge.samples import alerts
+
+_STORY_EVERY = 1.5
+# On a busy machine, stories that pile up and send their requests again would keep the servers from ever catching up.
+_MOST_AT_ONCE = 12
+
+
+class Story:
+    def __init__(self, client, name, rng):
+        self.client = client
+        self.name = name
+        self.rng = rng
+
+    async def alert(self, build, reason, **fields):
+        await self.client.alert(build(int(time.time()), reason, self.name, project=self.name, **fields))
+        await self._wait()
+
+    async def operators(self):
+        """Two at once, and so through both servers, to make conditional writes contend."""
+        choices = [
+            ("ack", {}),
+            ("assign", {"to": "wang"}),
+            ("release", {}),
+            ("comment", {}),
+            ("mask", {"period": "5s"}),
+            ("unmask", {}),
+        ]
+        await asyncio.gather(*(self.client.act(kind, self.name, **more) for kind, more in self.rng.sample(choices, 2)))
+
+    async def _wait(self):
+        await asyncio.sleep(self.rng.uniform(0.5, 1.5))
+
+
+async def failed_run(story):
+    await story.alert(alerts.batch, "TIME_OUT")
+    await asyncio.gather(story.alert(alerts.batch, "ERROR"), story.operators())
+    event = alerts.baseline_event("BROKEN_LINE", f"{story.name}_daily", story.name, project=story.name)
+    await story.client.alert(alerts.baseline(int(time.time()), event))
+    if story.rng.random() < 0.5:
+        await story.alert(alerts.batch, "FINISH")
+
+
+async def lagging_job(story):
+    await story.alert(alerts.stream, "BIZ_DELAY", value="400")
+    await asyncio.gather(story.alert(alerts.stream, "BIZ_DELAY", value="500"), story.operators())
+    await story.client.act("clear", story.name)
+    if story.rng.random() < 0.5:
+        await story.alert(alerts.stream, "BIZ_DELAY", value="600")
+
+
+async def planned_work(story):
+    """The silence races the first alert, so that a writer may learn of it late."""
+    period = story.rng.choice(["5s", "1d", "1d"])
+    silence, _ = await asyncio.gather(story.client.silence(story.name, period), story.alert(alerts.batch, "TIME_OUT"))
+    await story.alert(alerts.batch, "ERROR")
+    if silence and story.rng.random() < 0.6:
+        await story.client.end_silence(silence)
+
+
+async def stream_until(stop, client, seed):
+    """A story has its own random numbers, so that it is the same however the others are held up."""
+    room = asyncio.Semaphore(_MOST_AT_ONCE)
+    async with asyncio.TaskGroup() as stories:
+        for number in itertools.count():
+            await room.acquire()
+            if stop.is_set():
+                break
+            name = f"seed{seed}_{number}"
+            rng = random.Random(name)
+            tell = rng.choice([failed_run, failed_run, lagging_job, lagging_job, planned_work])
+            stories.create_task(tell(Story(client, name, rng))).add_done_callback(lambda _: room.release())
+            await asyncio.sleep(_STORY_EVERY)

@@ -1,0 +1,33 @@
+"""Upgrades a keyspace of format 1 that has three replicas."""
+
+import asyncio
+
+from cassandra import ConsistencyLevel
+from cassandra.query import SimpleStatement
+
+from tests.support.program import Program
+from tests.support.released import released
+from tests.upkeep.test_upgrade import as_it_is, assert_whole, dataminer_rows
+
+_KEYSPACE = "format_1"
+
+
+def _load(cluster):
+    statements = [each.strip() for each in released("cassandra.cql").split(";\n")[:-1]]
+    cluster.make_keyspace(_KEYSPACE, [each for each in statements if each.startswith("CREATE")])
+    with cluster.driver() as driver:
+        session = driver.connect(_KEYSPACE)
+        for insert in (each for each in statements if not each.startswith("CREATE")):
+            session.execute(SimpleStatement(insert, consistency_level=ConsistencyLevel.QUORUM), timeout=60)
+
+
+async def upgrade_format_1(cluster):
+    """Gives how many of its rows were kept, and raises unless that is all."""
+    url = cluster.store(_KEYSPACE)
+    await asyncio.to_thread(_load, cluster)
+    async with as_it_is(url) as store:
+        before = await dataminer_rows(store)
+    said = await asyncio.to_thread(Program(BRIDGE_STORE=url), "init")
+    assert "Upgraded" in said.stderr, said.stderr
+    await assert_whole(url, before)
+    return before.total()
