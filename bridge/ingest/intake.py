@@ -13,7 +13,7 @@ from bridge.mapping.envelope import Unreadable
 from bridge.mapping.files import Message
 from bridge.mapping.mapper import check_range
 
-_BATCH_BYTES = 5_000_000
+_BATCH_BYTES = 8_000_000
 
 OnReject = Callable[[str, str], None]
 """Told each reject's origin and cause."""

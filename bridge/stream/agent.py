@@ -51,10 +51,13 @@ def build_app(
     async def alarms(stream: Any) -> None:
         # Every other way to read a stream acknowledges in `finally`, and so commits the records that failed.
         async for events in stream.noack_take(_FETCHES_PER_BATCH, within=_BATCH_WITHIN):
-            records = [record for event in events for record in event.message.value]
+            fetches = dict.fromkeys(event.message.value for event in events)
+            records = [record for fetch in fetches for record in fetch.records]
             records.sort(key=lambda record: record.timestamp or 0)
             for first in range(0, len(records), RECORDS_PER_FETCH):
                 await write(records[first : first + RECORDS_PER_FETCH])
+            for fetch in fetches:
+                fetch.records = []  # Its other events, if any are still to come, have nothing left to write.
             for event in events:
                 await stream.ack(event)
 

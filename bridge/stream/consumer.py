@@ -7,7 +7,7 @@ agent that acknowledges in order.
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -28,12 +28,20 @@ from bridge.stream.in_step import InStep
 from bridge.stream.topic import Kafka
 
 # A large batch holds many alerts of each alarm, and they then share one revision.
-RECORDS_PER_FETCH = 4_000
-_BYTES_PER_FETCH = 5_000_000
+RECORDS_PER_FETCH = 8_000
+_BYTES_PER_FETCH = 9_000_000
+_BYTES_PER_PARTITION = 1_500_000
 _RECORDS_AT_FIRST = 8
 _RECORDS_IN_A_STEP = 24
 _STEP_WITHIN = 0.1
 _REFUSALS = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, InvalidGroupIdError)
+
+
+@dataclass(eq=False)
+class Fetch:
+    """The records of all partitions that are still to be written."""
+
+    records: list[Any]
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -50,8 +58,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             isolation_level="read_committed",
             # A fetch leaves out partitions whose records we have not taken yet, and they wait for it to end.
             fetch_max_wait_ms=50,
-            max_partition_fetch_bytes=_BYTES_PER_FETCH,
-            fetch_max_bytes=3 * _BYTES_PER_FETCH,
+            max_partition_fetch_bytes=_BYTES_PER_PARTITION,
+            fetch_max_bytes=2 * _BYTES_PER_FETCH,
             max_poll_records=RECORDS_PER_FETCH,
             # The agent blocks for as long as an outage lasts, and a worker that leaves its group never returns.
             max_poll_interval_ms=2**31 - 1,
@@ -68,6 +76,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         count = size = 0
         while count < RECORDS_PER_FETCH and size < _BYTES_PER_FETCH:
             wanted = min(max(count, _RECORDS_AT_FIRST), _RECORDS_IN_A_STEP)
+            self._in_step.note_fetched(consumer._fetcher._records)
             slowest = self._in_step.next_among(_behind(consumer, active_partitions))
             partitions, wait = ({slowest}, _STEP_WITHIN) if slowest else (active_partitions, 0 if count else timeout)
             some = await super()._fetch_records(consumer, partitions, wait, wanted)
@@ -105,12 +114,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 def _behind(consumer: Any, partitions: Any) -> Iterator[Any]:
-    """Those that Kafka said, at the last fetch, have committed records past our position."""
+    """Those that Kafka said, at the last fetch, have committed records past our position; or has not yet said."""
     subscription = consumer._subscription.subscription
     assignment = subscription and subscription.assignment
     for partition in partitions or ():
         state = assignment and assignment.state_value(partition)
-        if state and state.has_valid_position and (state.lso or 0) > state.position:
+        if state and (state.lso is None or not state.has_valid_position or state.lso > state.position):
             yield partition
 
 
@@ -156,19 +165,24 @@ class Consumer(driver.Consumer):
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
     async def _getmany(self, active_partitions: Any, timeout: float) -> Any:
-        """One event for all that a fetch brings from a partition, since each event costs Faust about 95 µs."""
+        """One event for each partition of a fetch, since each event costs Faust about 95 µs.
+
+        Each carries the whole fetch. The agent may get them apart, and one partition alone would be out of step.
+        """
         if self._has_enough_queued():
             await asyncio.sleep(0.02)
             return {}
         fetched = await super()._getmany(active_partitions, timeout)
         self._read_offset.clear()  # With it Faust drops offsets that it has seen, and tracks gaps. We need neither.
-        return {tp: [replace(records[-1], key=None, value=records)] for tp, records in fetched.items() if records}
+        whole = Fetch([record for records in fetched.values() for record in records])
+        return {tp: [replace(records[-1], key=None, value=whole)] for tp, records in fetched.items() if records}
 
     def _has_enough_queued(self) -> bool:
         """Faust bounds its queue by events, and ours hold anything from one record to thousands."""
         queues: Any = self.app.flow_control._queues
-        queued = [record for queue in queues for event in queue._queue for record in event.message.value]
-        return len(queued) >= RECORDS_PER_FETCH // 2 or _size_of(queued) >= _BYTES_PER_FETCH
+        fetches = {event.message.value for queue in queues for event in queue._queue}
+        queued = [record for fetch in fetches for record in fetch.records]
+        return len(queued) >= RECORDS_PER_FETCH // 2 or _size_of(queued) >= _BYTES_PER_FETCH // 2
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue already holds the fetcher up. Faust would also put it to sleep for a second."""

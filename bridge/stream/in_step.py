@@ -26,6 +26,10 @@ class InStep:
         )
         return min(answering, key=lambda partition: self._reached.get(partition, 0), default=None)
 
+    def note_fetched(self, partitions: Iterable[Any]) -> None:
+        for partition in partitions:
+            self._waiting_since.pop(partition, None)
+
     def took(self, partition: Any, records: list[Any]) -> None:
         self._reached[partition] = records[-1].timestamp or 0
         self._waiting_since.pop(partition, None)

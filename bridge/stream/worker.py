@@ -1,6 +1,7 @@
 """The worker: the agent, the clock sweep, and a clean stop."""
 
 import asyncio
+import gc
 import os
 import tempfile
 import threading
@@ -91,6 +92,7 @@ class Worker:
         await self._jobs.retrying(watch.backlog)
         log.info("started", store=self._db.store.label, topic=self._kafka.topic, group=self._group)
         await app.start()
+        gc.freeze()  # Or each collection would walk all that Faust and the drivers have loaded.
         self._started = True
         await app._crashed.wait()
         raise app.consumer.explained(app.crash_reason)

@@ -30,6 +30,7 @@ from cassandra.query import dict_factory
 from bridge.core.errors import BridgeError, Unavailable
 from bridge.store.concurrency import IN_FLIGHT
 
+_SCHEMA_WITHIN = 60
 _TRANSIENT = (NoHostAvailable, OperationTimedOut, Timeout, TooFewReplicas, CoordinationFailure, ConnectionException)
 
 
@@ -94,6 +95,7 @@ class Session:
             sockopts=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
             compression=False,
             schema_metadata_enabled=False,
+            max_schema_agreement_wait=0,  # `change_schema` waits once, and not after each statement.
         )
         try:
             session = cluster.connect()
@@ -121,6 +123,15 @@ class Session:
         hosts = self._session.cluster.metadata.all_hosts()
         datacenter = self._access.datacenter or self._session.cluster.get_control_connection_host().datacenter
         return datacenter, sum(host.datacenter == datacenter for host in hosts)
+
+    async def change_schema(self, statements: list[str]) -> None:
+        """Through one node, since another may not yet have heard of the type that a table needs."""
+        cluster = self._session.cluster
+        host = cluster.get_control_connection_host()
+        for statement in statements:
+            await self.execute(statement, timeout=_SCHEMA_WITHIN, host=host)
+        if not await asyncio.to_thread(cluster.control_connection.wait_for_schema_agreement, wait_time=_SCHEMA_WITHIN):
+            raise Unavailable(f"The nodes at {self._access.label} do not agree on the tables yet. Run `init` again.")
 
     async def prepare(self, query: str) -> Any:
         if query not in self._prepared:

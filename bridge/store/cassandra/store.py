@@ -44,8 +44,7 @@ class CassandraStore(Store):
             replicas = self._replicas or default_replicas("Cassandra", up=nodes, listed=self._session.contact_points)
             replication = {"class": "NetworkTopologyStrategy", datacenter: replicas}
             statements.insert(0, f'CREATE KEYSPACE IF NOT EXISTS "{self._keyspace}" WITH replication = {replication}')
-        for statement in statements:
-            await self._session.execute(statement, timeout=60)
+        await self._session.change_schema(statements)
 
     async def columns(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}

@@ -38,7 +38,7 @@ def test_filters_and_order_are_in_an_address_that_can_be_shared(page, server):
     expect(page.locator("[data-row]")).to_have_count(3)
     page.get_by_role("link", name="Element").click()
     page.goto(page.url)
-    expect(page.locator("td.element")).to_have_text(["ods.crm_accounts", "ods.crm_contacts", "ods.crm_leads"])
+    expect(page.locator("td.element a.element")).to_have_text(["ods.crm_accounts", "ods.crm_contacts", "ods.crm_leads"])
 
 
 def test_the_keyboard_acknowledges_and_masks(page, server):
