@@ -15,7 +15,6 @@ from cassandra.connection import DefaultEndPoint
 from cassandra.query import SimpleStatement
 
 from bridge.core.errors import Unavailable
-from bridge.store.cassandra.cql import schema
 from bridge.stream.topic import Kafka
 from tests.cluster.nodes import BridgeProcess, Broker, CassandraNode
 from tests.support.program import Program
@@ -71,7 +70,7 @@ class Cluster:
         replication = {"class": "NetworkTopologyStrategy", "datacenter1": len(self.cassandras)}
         with self.driver(max_schema_agreement_wait=0) as driver:
             session = driver.connect(wait_for_all_pools=True)
-            execute = partial(session.execute, host=driver.metadata.all_hosts()[0], timeout=60)
+            execute = partial(session.execute, host=driver.get_control_connection_host(), timeout=60)
             execute(f"CREATE KEYSPACE {keyspace} WITH replication = {replication}")
             self._wait_for_agreement(driver)
             session.set_keyspace(keyspace)
@@ -133,8 +132,6 @@ async def running_cluster(folder):
 
         await side_by_side(partial(start, node) for node in cluster.cassandras + cluster.brokers)
         await cluster.wait_until_whole()
-        # `init` would take over a minute to make the tables. The upgrade has it make some.
-        await asyncio.to_thread(cluster.make_keyspace, KEYSPACE, schema(KEYSPACE, existing={}))
         await asyncio.to_thread(cluster.run, "init", "--changes-topic", FEED_TOPIC)
         await side_by_side(node.save_schema for node in cluster.cassandras)
         for node in cluster.workers + cluster.servers:
