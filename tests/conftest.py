@@ -30,7 +30,7 @@ def _address(variable, server):
 
 def pytest_make_parametrize_id(val, argname):
     """Each process must find the same names, so a value that may hold the time of day is not part of one."""
-    return argname if re.search(r"\d{9}|\d\d:\d\d", str(val)) else None
+    return argname if isinstance(val, str | bytes | int | float) and re.search(r"\d{9}|\d\d:\d\d", str(val)) else None
 
 
 @pytest.hookimpl(optionalhook=True)
