@@ -57,7 +57,7 @@ def _first_message(ours):
 
 
 def measure(ours):
+    yield "the first message", _first_message(ours)
     for layers in (6, 20):
         for seed in _SEEDS:
             yield f"a night of {layers} layers", _night(seed, layers)
-    yield "the first message", _first_message(ours)

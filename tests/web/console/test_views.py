@@ -64,7 +64,7 @@ def test_every_view_fits_its_width(page, server, width):
     for path in ("/", "/report", "/events", "/history", "/active"):
         page.goto(server.url + path)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
-    assert row(page, "Broken").bounding_box()["height"] < 100
+    assert row(page, "Broken").bounding_box()["height"] < 130  # Its focus may add a line.
     assert row(page, "Broken").locator(".parameter").bounding_box()["width"] > 50
 
 
