@@ -291,16 +291,17 @@ def _joined_failures(incidents: list[Incident]) -> list[Summary]:
 
 def _due(news: News, thread: Thread, incidents: list[Incident], claims: list[Claim], scene: Scene) -> Due:
     shown = _shown(incidents, scene)
+    owner = _owner(incidents, scene)
     told = replace(
         thread,
         severity=min(tree.severity for tree in shown),
         members=thread.members | {tree.alarm: Member.of(tree) for tree in shown},
         unsaid={},
-        was_taken=thread.was_taken or bool(_owner(incidents, scene)),
+        was_taken=thread.was_taken or bool(owner),
         sent=scene.now,
         messages=thread.messages + 1,
         update=min((claim.route.update for claim in claims), default=thread.update),
-        owner=_owner(incidents, scene),
+        owner=owner,
         escalated=sorted({*thread.escalated, *(claim.after for claim in claims if claim.after)}),
     )
     if news is News.AGAIN:
