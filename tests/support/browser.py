@@ -12,9 +12,15 @@ def row(page, text):
     return page.locator("[data-row]", has_text=text)
 
 
+def follow(link):
+    """A test can read a page, and press keys in it, before it is shown. A person cannot."""
+    with link.page.expect_event("load"):
+        link.click()
+
+
 def sign_in(page, secret):
     page.get_by_label("Token").fill(secret)
-    page.get_by_role("button", name="Sign in").click()
+    follow(page.get_by_role("button", name="Sign in"))
 
 
 @contextmanager

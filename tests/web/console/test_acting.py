@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bridge.samples import alerts
-from tests.support.browser import row
+from tests.support.browser import follow, row
 from tests.support.program import eventually
 from tests.support.stores import NOW
 
@@ -26,7 +26,7 @@ def open_elements(run, *filters):
 def test_going_back_ticks_no_other_alarm(page, server):
     page.goto(f"{server.url}/active")
     row(page, "crm_leads").get_by_role("checkbox").check()
-    row(page, "crm_leads").locator("a.element").click()
+    follow(row(page, "crm_leads").locator("a.element"))
     server.send(*failures(["newcomer"]))
     page.go_back()
     expect(row(page, "newcomer")).to_be_visible()
@@ -129,3 +129,16 @@ def test_an_arriving_alert_keeps_the_focus_and_the_help_has_the_action_keys(page
         expect(focused).to_be_focused()
     page.keyboard.press("?")
     expect(page.get_by_role("dialog").locator("dd")).to_contain_text(["whole incident", "Acknowledge", "Clear"])
+
+
+def test_a_page_is_not_shown_before_it_answers_keys(page, server):
+    held = []
+    page.route("**/static/keys.js", lambda route: held.append(route))
+    page.goto(f"{server.url}/active", wait_until="commit")
+    page.evaluate("requestAnimationFrame(() => window.wasShown = true)")
+    expect(row(page, "crm_leads")).to_have_count(1)
+    page.wait_for_timeout(500)
+    assert not page.evaluate("window.wasShown")
+
+    held[0].continue_()
+    expect(page.locator("body")).to_have_js_property("ownerDocument.defaultView.wasShown", True)

@@ -2,13 +2,13 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import row
+from tests.support.browser import follow, row
 
 
 def test_a_silence_starts_from_the_selected_alarm_and_can_be_ended(page, server, run):
     page.goto(f"{server.url}/active")
     row(page, "crm_leads").get_by_role("checkbox").check()
-    page.get_by_role("button", name="Silence…").click()
+    follow(page.get_by_role("button", name="Silence…"))
     expect(page.locator("#covers")).to_contain_text("It matches 1 of")
     page.get_by_label("Element").fill("ods.crm_*")
     page.get_by_role("button", name="Preview").click()

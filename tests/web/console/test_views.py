@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from bridge.samples import alerts
 from bridge.samples.demo import demo_night
-from tests.support.browser import row, sign_in
+from tests.support.browser import follow, row, sign_in
 from tests.support.program import lines
 from tests.support.serving import SECRETS, TOKENS, serving
 from tests.support.stores import NOW
@@ -21,7 +21,7 @@ def test_an_incident_leads_from_cause_to_effects_and_is_taken_whole(page, server
     page.get_by_role("button", name="Acknowledge").click()
     expect(first.locator(".owner:not(:empty)")).to_have_count(4)
 
-    row(page, "Business delay").get_by_role("link").click()
+    follow(row(page, "Business delay").get_by_role("link"))
     expect(page.locator(".trend circle")).to_have_count(15)
     expect(page.locator(".trend")).to_contain_text("threshold 300")
     expect(page.locator(".causes a")).to_have_count(2)
