@@ -1,6 +1,5 @@
 """What a group has yet to read."""
 
-import gc
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -57,14 +56,7 @@ async def read_backlog(reader: TopicReader, group: str, reached: Offsets | None 
                 lost=lost,
             )
         )
-    if any(part.oldest for part in backlog):
-        free_fetches()
     return backlog
-
-
-def free_fetches() -> None:
-    """aiokafka leaves each half-read fetch, of up to 1 MiB, in a cycle, and the collector seldom runs by itself."""
-    gc.collect()
 
 
 async def read_by_partition(store: Store, kind: NoteKind, group: str, topic: str) -> dict[int, str]:

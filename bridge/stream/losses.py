@@ -13,7 +13,7 @@ from bridge.core.tables import Change
 from bridge.runtime.logs import log
 from bridge.store.database import Database
 from bridge.store.notes import NoteKind, note
-from bridge.stream.backlog import Backlog, free_fetches, read_backlog, read_by_partition, read_reached
+from bridge.stream.backlog import Backlog, read_backlog, read_by_partition, read_reached
 from bridge.stream.reader import Deleted, TopicReader
 
 Write = Callable[[list[Any]], Awaitable[None]]
@@ -95,7 +95,6 @@ class LossWatch:
             elif landmark is None and part.committed:
                 await self._choose_landmark(partition, part.committed)
             self._checked[partition] = part.committed, part.end
-        free_fetches()
 
     async def _choose_landmark(self, partition: int, committed: int) -> None:
         """For a partition that was read before landmarks were kept, or since its log was replaced."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.consumer.fetcher import FetchResult
 from aiokafka.errors import (
     KafkaError,
     OffsetOutOfRangeError,
@@ -94,6 +95,7 @@ class TopicReader:
         at = self._at(partition)
         async with self.kafka.answering():
             if self._consumer.assignment() != {at} or await self._consumer.position(at) != start:
+                self.drop_fetched()
                 self._consumer.assign([at])
                 self._consumer.seek(at, start)
             while True:
@@ -104,6 +106,14 @@ class TopicReader:
                     raise Deleted from None
                 if (position := await self._consumer.position(at)) > start:
                     return [record for record in records if record.offset < stop], min(position, stop)
+
+    def drop_fetched(self) -> None:
+        """aiokafka would leave each half-read fetch, of up to 1 MiB, in a cycle, and the collector seldom runs."""
+        fetched = self._consumer._fetcher._records
+        while fetched:
+            _, result = fetched.popitem()
+            if isinstance(result, FetchResult) and result.has_more():
+                result._partition_records._records_iterator.close()
 
     async def first_record(self, partition: int, start: int, stop: int) -> Any | None:
         with suppress(Deleted):
@@ -124,4 +134,8 @@ async def open_reader(kafka: Kafka) -> AsyncIterator[TopicReader]:
         AIOKafkaConsumer, enable_auto_commit=False, auto_offset_reset="none", isolation_level="read_committed"
     )
     async with kafka.started(make_consumer) as consumer, kafka.started(AIOKafkaAdminClient) as admin:
-        yield TopicReader(kafka, consumer, admin)
+        reader = TopicReader(kafka, consumer, admin)
+        try:
+            yield reader
+        finally:
+            reader.drop_fetched()
