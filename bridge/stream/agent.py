@@ -57,7 +57,7 @@ def build_app(
             for first in range(0, len(records), RECORDS_PER_FETCH):
                 await write(records[first : first + RECORDS_PER_FETCH])
             for fetch in fetches:
-                fetch.records = []  # Its other events, if any are still to come, have nothing left to write.
+                fetch.note_written()  # Its other events, if any are still to come, have nothing left to write.
             for event in events:
                 await stream.ack(event)
 

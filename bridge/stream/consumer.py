@@ -42,6 +42,11 @@ class Fetch:
     """The records of all partitions that are still to be written."""
 
     records: list[Any]
+    size: int
+
+    def note_written(self) -> None:
+        self.records = []
+        self.size = 0
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -57,7 +62,9 @@ class _Thread(driver.AIOKafkaConsumerThread):
             auto_offset_reset="earliest",
             isolation_level="read_committed",
             # A fetch leaves out partitions whose records we have not taken yet, and they wait for it to end.
-            fetch_max_wait_ms=50,
+            fetch_max_wait_ms=40,
+            # Under a trickle, a fetch for each record would cost more than writing it.
+            fetch_min_bytes=64_000,
             max_partition_fetch_bytes=_BYTES_PER_PARTITION,
             fetch_max_bytes=2 * _BYTES_PER_FETCH,
             max_poll_records=RECORDS_PER_FETCH,
@@ -174,15 +181,17 @@ class Consumer(driver.Consumer):
             return {}
         fetched = await super()._getmany(active_partitions, timeout)
         self._read_offset.clear()  # With it Faust drops offsets that it has seen, and tracks gaps. We need neither.
-        whole = Fetch([record for records in fetched.values() for record in records])
+        all_records = [record for records in fetched.values() for record in records]
+        whole = Fetch(all_records, _size_of(all_records))
         return {tp: [replace(records[-1], key=None, value=whole)] for tp, records in fetched.items() if records}
 
     def _has_enough_queued(self) -> bool:
         """Faust bounds its queue by events, and ours hold anything from one record to thousands."""
         queues: Any = self.app.flow_control._queues
         fetches = {event.message.value for queue in queues for event in queue._queue}
-        queued = [record for fetch in fetches for record in fetch.records]
-        return len(queued) >= RECORDS_PER_FETCH // 2 or _size_of(queued) >= _BYTES_PER_FETCH // 2
+        count = sum(len(fetch.records) for fetch in fetches)
+        size = sum(fetch.size for fetch in fetches)
+        return count >= RECORDS_PER_FETCH // 2 or size >= _BYTES_PER_FETCH // 2
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue already holds the fetcher up. Faust would also put it to sleep for a second."""
