@@ -69,14 +69,14 @@ class Intake:
         self.tally = Tally()
         self.outcomes: Counter[tuple[str, str]] = Counter()
         self.clock_watch = ClockWatch(engine.db, command)
-        self._parser = parser
+        self.parser = parser
         self._on_reject = on_reject
 
     def take(self, message: Message, check: Callable[[Parsed], None] | None = None) -> Parsed | Reject:
         """`check` may find more that makes it `Unreadable`."""
         self.tally.read += 1
         try:
-            parsed = self._parser.parse(message)
+            parsed = self.parser.parse(message)
             check_range(parsed.timed, self.db.now(), self.db.fixed.retention)
             if check:
                 check(parsed)

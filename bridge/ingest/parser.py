@@ -33,6 +33,10 @@ class Parser:
         self._parse_recent = lru_cache(_RECENT_ALERTS)(self._parse)
         self._recently_mapped: dict[bytes, list[Observation]] = {}
 
+    def remember(self, alerts: int) -> None:
+        """For input in which an alert's copies lie further apart than usual."""
+        self._parse_recent = lru_cache(alerts)(self._parse)
+
     def parse(self, message: Message) -> Parsed:
         """Raises `Unreadable` if it is no alert."""
         if len(message.content) < _RECENT_BYTES:

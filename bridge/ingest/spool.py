@@ -17,7 +17,7 @@ from bridge.core.model import Address, Observation, address_of
 
 _BATCH_BYTES = 5_000_000
 _BATCH_ALARMS = 1_000
-_RECENT = 1_000
+_RECENT = 20_000
 _ADDRESS = TypeAdapter(Address)
 
 

@@ -9,6 +9,9 @@ from bridge.ingest.load import Load
 from bridge.runtime.progress import Progress
 from bridge.stream.reader import Deleted, TopicReader
 
+# About one fetch from each of six partitions.
+_ALERTS_BETWEEN_COPIES = 4_000
+
 ALL_PARTITIONS = None
 Bound = dict[int | None, int]
 """An offset for each partition named, and under ALL_PARTITIONS one for the rest."""
@@ -47,18 +50,22 @@ class Backfill:
         self._span = span
         self._load = load
         self._on_gap = on_gap
+        self._time_reached: dict[int, int] = {}
         self.reaches_end = False
+        load.intake.parser.remember(_ALERTS_BETWEEN_COPIES)
 
     async def read(self, progress: Progress) -> None:
         ranges = await self._ranges()
-        done = 0
         total = sum(map(len, ranges.values()))
-        for partition, offsets in ranges.items():
-            position = offsets.start
-            while position < offsets.stop:
-                position = await self._read_some(partition, position, offsets.stop)
-                progress("Reading", done + position - offsets.start, total)
-            done += len(offsets)
+        unread = {partition: offsets for partition, offsets in ranges.items() if offsets}
+        while unread:
+            # On a topic with no keys, an alert's copies are in other partitions. Read soon after it, they cost little.
+            partition = min(unread, key=lambda each: self._time_reached.get(each, 0))
+            offsets = unread.pop(partition)
+            position = await self._read_some(partition, offsets.start, offsets.stop)
+            if position < offsets.stop:
+                unread[partition] = range(position, offsets.stop)
+            progress("Reading", total - sum(map(len, unread.values())), total)
 
     async def _read_some(self, partition: int, start: int, stop: int) -> int:
         try:
@@ -69,6 +76,7 @@ class Backfill:
             self._on_gap(DeletedRange(partition, start, position - 1))
             return position
         for record in records:
+            self._time_reached[partition] = record.timestamp or 0
             message = self._reader.kafka.message(record)
             if record.value is not None and self._span.covers(message.timestamp):
                 await self._load.add(message)
