@@ -79,7 +79,6 @@ class Writer:
     def forget(self) -> None:
         """For when the store has been replaced by another."""
         self._cache = AlarmCache(STALL_LIMIT)
-        self.silences = SilenceLog(self._db)
 
     async def apply(self, observations: Mapping[str, Iterable[Observation]]) -> int:
         """Returns how many messages were new."""

@@ -22,6 +22,10 @@ class LoggedFact(NamedTuple):
 class SilenceLog:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._reopenings = self._db.store.reopenings
         self.entries: list[LoggedFact] = []
         self.known = KnownSilences()
 
@@ -30,6 +34,8 @@ class SilenceLog:
         return self.entries[-1].number if self.entries else 0
 
     async def refresh(self) -> KnownSilences:
+        if self._reopenings != self._db.store.reopenings:
+            self._start_afresh()
         rows = await self._db.store.read(SILENCES, (_LOG,), start=(self._last_number + 1,))
         # Another task may have read the same rows meanwhile.
         if rows := [row for row in rows if row["number"] > self._last_number]:

@@ -19,6 +19,8 @@ class Store(ABC):
 
     label: str
     """Names the store in messages; it holds no secret."""
+    reopenings = 0
+    """How often `recover` has opened it anew. What was read before that may be of another store."""
 
     @abstractmethod
     async def create(self) -> None:

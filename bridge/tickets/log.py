@@ -20,12 +20,18 @@ _WRITTEN_TO = "tickets written to"
 class TicketLog:
     def __init__(self, db: Database) -> None:
         self._db = db
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._reopenings = self._db.store.reopenings
         self._by_key: dict[str, Ticket] = {}
         self._by_id: dict[int, Ticket] = {}
         self.changes: list[TicketChange] = []
 
     async def refresh(self) -> dict[int, Ticket]:
         """All the tickets, by id."""
+        if self._reopenings != self._db.store.reopenings:
+            self._start_afresh()
         for row in await self._db.store.read(TICKET_LOG, (_LOG,), start=(len(self.changes) + 1,)):
             if row["number"] == len(self.changes) + 1:  # Another task may have read it meanwhile.
                 self._take(_CHANGE.validate_json(row["change"]))

@@ -1,6 +1,7 @@
 """One SQLite file under two writers, a kill and a full disk."""
 
 import asyncio
+import json
 import resource
 import sqlite3
 import time
@@ -14,6 +15,7 @@ from tests.support.deployment import shuffled_twice, steady_night
 from tests.support.program import eventually, lines
 from tests.support.serving import serving
 from tests.support.soak import SEED, sized
+from tests.support.stand_in import StandIn
 from tests.support.stores import NOW, clean_run, differences, opened, snapshot
 
 
@@ -95,6 +97,26 @@ def test_a_server_carries_on_with_a_backup_that_is_put_in_its_files_place(run, t
     assert "0 faults" in run("verify").stdout
     (kept,) = tmp_path.glob("alarms.db.replaced-*")
     assert [alarm["element"] for alarm in run.json("active", "--store", f"sqlite:///{kept}")] == ["both"]
+
+
+def test_the_silences_and_tickets_of_a_replaced_file_count_no_more(run, tmp_path):
+    failure = lines([alerts.batch(NOW, "ERROR", "orders")])
+    run("ingest", "-", "--store", "sqlite:///backup.db", input=failure)
+    run("ingest", "-", input=failure)
+    run("ticket", "open", run.json("active")[0]["root"], "--title", "Mend it")
+    run("silence", "add", "--project", "ods", "--for", "4h", "--text", "Work")
+    with StandIn() as hooks:
+        routes = {"receivers": {"team": {"webhook": {"url": hooks.url}}}, "routes": [{"to": "team", "wait": "1s"}]}
+        (tmp_path / "routes.yaml").write_text(json.dumps(routes))
+        run.env["BRIDGE_ROUTES"] = "routes.yaml"
+        with serving(run) as server:
+            assert httpx.get(f"{server.url}/api/v1/active?masked=true").json()[0]["tickets"] == [1]
+            eventually(lambda: run.json("status")["notifier"])
+
+            (tmp_path / "backup.db").replace(tmp_path / "alarms.db")
+
+            eventually(lambda: any(b"ods.orders" in each.body for each in hooks.received), explain=lambda: server.log)
+            assert httpx.get(f"{server.url}/api/v1/active").json()[0]["tickets"] == []
 
 
 def test_a_server_outlasts_a_full_disk(run, tmp_path):
