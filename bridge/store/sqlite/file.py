@@ -39,6 +39,7 @@ class StoreFile:
             self._connections[purpose] = db
             self._inodes.setdefault(self.path, _inode(self.path))
             db.execute("PRAGMA secure_delete = ON")
+            db.execute("PRAGMA cache_size = -16000")  # KiB. A large write touches many pages of each index.
         return self._connections[purpose]
 
     def check_in_place(self) -> None:

@@ -10,6 +10,8 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from functools import cache
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ from bridge.core.tables import REJECTS, TABLES, TIMETRACE, Change, Row, Table, V
 from bridge.store.base import Store, Stored
 from bridge.store.sqlite import traces
 from bridge.store.sqlite.file import LOCK_WAIT, StoreFile
-from bridge.store.sqlite.values import affinity, decoder, encoded, marks, own_values, quoted
+from bridge.store.sqlite.values import affinity, decoder, encoded, marks, own_values, quoted, record_values
 
 _PICK_KEYS = 200
 _WORTH_SAYING_AFTER = 3
@@ -68,7 +70,9 @@ class SqliteStore(Store):
     async def recover(self) -> bool:
         async with self._lock:
             with self._file.explained():
-                return self._file.recover()
+                is_reopened = self._file.recover()
+        self.reopenings += is_reopened
+        return is_reopened
 
     async def close(self) -> None:
         self._file.close()
@@ -185,21 +189,26 @@ def _columns_in(db: sqlite3.Connection) -> dict[str, set[str]]:
 
 
 def _write(db: sqlite3.Connection, changes: Sequence[Change]) -> None:
+    """In their order, since a deleted row leaves nothing to outrank an older write."""
     records: dict[int, list[Any]] = {}
     traced: dict[tuple[int, int | None], int] = {}
-    for row, stamp, delete in changes:
-        table = row.table
-        if delete:
-            query = f"DELETE FROM {_stored_in(table)} WHERE {_equal(table.key)} AND _stamp <= ?"
-            db.execute(query, [*map(encoded, row.key), stamp])
-            continue
+
+    def values_of(change: Change) -> list[Any]:
+        row = change.row
         if (record := records.get(id(row.record))) is None:
-            record = records[id(row.record)] = list(map(encoded, row.record))
-        if table is TIMETRACE:
+            record = records[id(row.record)] = record_values(row)
+        if row.table is TIMETRACE:
             if (key := (id(row.record), row.expires)) not in traced:
                 traced[key] = traces.add_record(db, record, row.expires)
             record = [traced[key]]
-        db.execute(_upsert(table), [*own_values(table, row.own), *record, stamp, row.expires])
+        return [*own_values(row), *record, change.stamp, row.expires]
+
+    for (table, is_deletion), alike in groupby(changes, key=attrgetter("row.table", "delete")):
+        if is_deletion:
+            query = f"DELETE FROM {_stored_in(table)} WHERE {_equal(table.key)} AND _stamp <= ?"
+            db.executemany(query, [[*map(encoded, change.row.key), change.stamp] for change in alike])
+        else:
+            db.executemany(_upsert(table), list(map(values_of, alike)))
 
 
 def _stored_in(table: Table) -> str:

@@ -2,13 +2,14 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from typing import Any
 from uuid import UUID
 
 import orjson
 
 from bridge.core import tables
-from bridge.core.tables import TYPES, Table
+from bridge.core.tables import TYPES, Columns, Row, Table
 
 _SIGNS = 0x8080808080808080
 # Our own long JSON, which shrinks to a fraction. Cassandra compresses its files by itself.
@@ -17,6 +18,9 @@ COMPRESSED = {
     tables.HEADS: ("state",),
     tables.CLOSED_TREES: ("summary",),
 }
+
+_Encoders = list[tuple[int, Callable[[Any], Any]]]
+"""The place and the encoder of each column that needs one."""
 
 
 def quoted(names: Sequence[str]) -> str:
@@ -33,19 +37,50 @@ def affinity(kind: str) -> str:
 
 
 def encoded(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return orjson.dumps(value).decode()
-    if isinstance(value, UUID):
-        # The first part makes the text sort as Cassandra sorts a timeuuid.
-        return f"{value.time:015x}{(value.int & 2**64 - 1) ^ _SIGNS:016x} {value}"
-    return value
+    """A value of a key."""
+    return _uuid_text(value.int) if isinstance(value, UUID) else value
 
 
-def own_values(table: Table, values: Sequence[Any]) -> list[Any]:
-    if not (compressed := COMPRESSED.get(table)):
-        return list(map(encoded, values))
-    named = zip(table.own, values, strict=True)
-    return [zlib.compress(value.encode(), 1) if name in compressed else encoded(value) for name, value in named]
+def own_values(row: Row) -> list[Any]:
+    return _converted(row.own, _own_encoders(row.table))
+
+
+def record_values(row: Row) -> list[Any]:
+    return _converted(row.record, _RECORD_ENCODERS) if row.record else []
+
+
+def _converted(values: Sequence[Any], encoders: _Encoders) -> list[Any]:
+    converted = list(values)
+    for place, encode in encoders:
+        converted[place] = encode(converted[place])
+    return converted
+
+
+def _encoders(columns: Columns, compressed: Sequence[str] = ()) -> _Encoders:
+    encoders: _Encoders = []
+    for place, (name, kind) in enumerate(columns.items()):
+        if name in compressed:
+            encoders.append((place, lambda text: zlib.compress(text.encode(), 1)))
+        elif kind in TYPES or kind.startswith("list<"):
+            encoders.append((place, lambda value: orjson.dumps(value).decode()))
+        elif kind == "timeuuid":
+            encoders.append((place, lambda value: _uuid_text(value.int)))
+    return encoders
+
+
+_RECORD_ENCODERS = _encoders(tables.RECORD)
+
+
+@cache
+def _own_encoders(table: Table) -> _Encoders:
+    return _encoders(table.own, COMPRESSED.get(table, ()))
+
+
+@lru_cache(4_096)  # Several rows have each.
+def _uuid_text(number: int) -> str:
+    """The first part makes the text sort as Cassandra sorts a timeuuid."""
+    value = UUID(int=number)
+    return f"{value.time:015x}{(number & 2**64 - 1) ^ _SIGNS:016x} {value}"
 
 
 def decoder(table: Table, column: str) -> Callable[[Any], Any] | None:
