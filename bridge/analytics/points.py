@@ -2,20 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from statistics import fmean
+from functools import lru_cache, partial
 
 from bridge.analytics.runs import FinishedRun
-from bridge.analytics.task_model import clock_of
 from bridge.core.durations import DAY, HOUR, MINUTE
 from bridge.core.ids import time_uuid
 from bridge.core.rows import REAL_TIME, expiry
 from bridge.core.runs import FINISH_TIME, RUN_TIME, WINDOWS, spell_value
 from bridge.core.tables import AVERAGES, DATA_POINTS, RUN_POINTS, Change, Row
+from bridge.core.weekdays import clock_of
 from bridge.store.database import Database
 
 _LENGTHS = {WINDOWS["5m"]: 5 * MINUTE, WINDOWS["hour"]: HOUR, WINDOWS["day"]: DAY}
 # Most tasks run once a day, so the short averages only repeat their points.
 _SHORT_AVERAGES_KEPT = 31 * DAY
+
+# A run's two points share a time, and all tasks share the starts of their averages.
+_uuid_at = lru_cache(4_096)(partial(time_uuid, number=0))
+_spelled = lru_cache(4_096)(spell_value)
 
 
 class Points:
@@ -68,15 +72,15 @@ class Points:
             i="",
             w=REAL_TIME,
             t=time,
-            u=time_uuid(time, 0),
+            u=_uuid_at(time),
             s=REAL_TIME,
             v=float(value),
-            vd=spell_value(parameter, value),
+            vd=_spelled(parameter, value),
             kept_until=expiry(time, self._db.fixed.retention),
         )
 
     def _average(self, parameter: int, window: int, start: int, values: list[int]) -> Row:
-        mean = fmean(values)
+        mean = sum(values) / len(values)
         kept = expiry(start, self._db.fixed.retention)
         return AVERAGES.row(
             d=self._db.fixed.agent_id,
@@ -85,10 +89,10 @@ class Points:
             i="",
             w=window,
             t=start,
-            u=time_uuid(start, 0),
+            u=_uuid_at(start),
             s=window,
             v=mean,
-            vd=spell_value(parameter, mean),
+            vd=_spelled(parameter, round(mean)),
             m=float(min(values)),
             x=float(max(values)),
             kept_until=kept if _LENGTHS[window] == DAY else min(kept, start + _SHORT_AVERAGES_KEPT),

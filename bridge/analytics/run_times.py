@@ -14,11 +14,12 @@ import orjson
 from bridge.analytics.model_rows import finding_changes, model_row, read_model, state_rows
 from bridge.analytics.points import Points
 from bridge.analytics.runs import FinishedRun, Report, TaskDay, TaskName, by_task, read_deadlines, read_reports
-from bridge.analytics.task_model import TaskModel, clock_of
+from bridge.analytics.task_model import TaskModel
 from bridge.core import codec
 from bridge.core.durations import DAY, HOUR
 from bridge.core.rows import expiry
 from bridge.core.tables import ANALYSED_DAYS, Change
+from bridge.core.weekdays import clock_of
 from bridge.mapping.policy import Policy
 from bridge.runtime.progress import Progress
 from bridge.runtime.scratch import scratch_database

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
 from statistics import median
 
 from bridge.analytics.change_points import Detector, LevelChange
@@ -107,12 +106,6 @@ class TaskModel:
             yield Finding(
                 "forecast", element, name.name, name.scope, FINISH_TIME, time, time, crossing.level, near, **when
             )
-
-
-def clock_of(time: int, zone: tzinfo) -> int:
-    """Seconds after midnight, by the wall clock."""
-    local = datetime.fromtimestamp(time, zone)
-    return local.hour * HOUR + local.minute * MINUTE + local.second
 
 
 def _nearest(clock: int, usual: float) -> float:

@@ -1,6 +1,7 @@
 """Days of the week and times of day, as people write them."""
 
 import re
+from datetime import datetime, tzinfo
 
 from bridge.core.durations import DAY, HOUR, MINUTE, spell_duration
 from bridge.core.silence import Weekly
@@ -33,6 +34,12 @@ def parse_clock(text: str) -> int:
     if not (match := _CLOCK.fullmatch(text.strip())):
         raise ValueError(f"{text!r} is not a time of day such as 22:00")
     return int(match[1]) * HOUR + int(match[2]) * MINUTE if match[1] else DAY
+
+
+def clock_of(time: int, zone: tzinfo) -> int:
+    """Seconds after midnight, by the wall clock."""
+    local = datetime.fromtimestamp(time, zone)
+    return local.hour * HOUR + local.minute * MINUTE + local.second
 
 
 def spell_day(day: int) -> str:

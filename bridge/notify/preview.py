@@ -3,14 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from bridge.core.correlation.incidents import Incident
-from bridge.core.durations import DAY, HOUR, MINUTE, spell_duration
+from bridge.core.durations import DAY, MINUTE, spell_duration
 from bridge.core.match_fields import Text
 from bridge.core.summary import Summary
+from bridge.core.weekdays import clock_of
 from bridge.notify.decide import Decision, Due, News, Scene, decide
 from bridge.notify.endings import decisive_alarms
 from bridge.notify.message import Message
@@ -120,8 +120,7 @@ def _changes_of(tree: Summary) -> Iterator[int]:
 
 
 def _next_change_of_hours(routes: Routes, now: int, db: Database) -> int:
-    local = datetime.fromtimestamp(now, db.zone)
-    clock = local.hour * HOUR + local.minute * MINUTE + local.second
+    clock = clock_of(now, db.zone)
     return now + min((edge - clock) % DAY or DAY for route in routes.routes for edge in (0, *route.hours))
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr,
 from bridge.core.durations import DAY, HOUR, MINUTE, parse_duration
 from bridge.core.match_fields import WITH_VALUES, Text, Texts
 from bridge.core.summary import Summary
-from bridge.core.weekdays import parse_clock, parse_days
+from bridge.core.weekdays import clock_of, parse_clock, parse_days
 from bridge.notify.channels.base import Channel, Url
 from bridge.notify.receivers import Person, Receiver
 from bridge.query.filters import Filters
@@ -71,8 +71,7 @@ class Route(_Strict):
         return self._number
 
     def is_in_force(self, now: int, zone: tzinfo) -> bool:
-        local = datetime.fromtimestamp(now, zone)
-        return self.covers(local.weekday(), local.hour * HOUR + local.minute * MINUTE)
+        return self.covers(datetime.fromtimestamp(now, zone).weekday(), clock_of(now, zone))
 
     def covers(self, weekday: int, clock: int) -> bool:
         """Hours that cross midnight belong to the day on which they start."""
