@@ -77,8 +77,7 @@ class JobRunner:
             if job.close:
                 await job.close()
             if lease:
-                with suppress(BridgeError, TimeoutError):
-                    await asyncio.wait_for(lease.release(), 2)
+                await _let_go(lease)
 
     async def _take_turn(self, job: Job, lease: Lease | None) -> None:
         try:
@@ -87,15 +86,20 @@ class JobRunner:
             if lease is None:
                 await self.retrying(job.work)
             elif await self.retrying(lease.hold):
-                await until_first_ends(self.retrying(job.work), _keep(lease))
-                if job.lets_go:
-                    await self.retrying(lease.release)
+                await self._work_under(lease, job)
         except WrongFormat:
             raise
         except Exception as error:
             await self._note_failure(job, error)
         else:
             await self._note_success(job)
+
+    async def _work_under(self, lease: Lease, job: Job) -> None:
+        try:
+            await until_first_ends(self.retrying(job.work), _keep(lease))
+        finally:
+            if job.lets_go:
+                await _let_go(lease)
 
     async def _note_failure(self, job: Job, error: Exception) -> None:
         self.failures[job.name] += 1
@@ -132,6 +136,12 @@ async def run_once(job: Job, db: Database) -> bool:
             await job.close()
         await lease.release()
     return True
+
+
+async def _let_go(lease: Lease) -> None:
+    """If the store does not answer, the lease runs out by itself."""
+    with suppress(BridgeError, TimeoutError):
+        await asyncio.wait_for(lease.release(), 2)
 
 
 async def _call(work: Callable[[], Awaitable[object]]) -> None:

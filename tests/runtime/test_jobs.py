@@ -96,3 +96,19 @@ async def test_a_single_job_runs_in_one_process_and_stops_when_its_lease_is_lost
         await until(nobody_runs)
 
     await JobRunner(bridge.db).run([job("first")], JobRunner(bridge.db).run([job("second")], watch()))
+
+
+async def test_a_job_that_lets_go_does_so_after_a_failure_too(bridge):
+    async def fail():
+        raise RuntimeError
+
+    runner = JobRunner(bridge.db)
+
+    async def has_failed():
+        return runner.failures["pass"]
+
+    async def watch():
+        await until(has_failed)
+        assert await Lease(bridge.db, "pass").hold()
+
+    await runner.run([Job("pass", fail, DAY, single=True, lets_go=True)], watch())
