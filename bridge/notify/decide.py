@@ -128,7 +128,7 @@ def _claims(routes: Routes, scene: Scene) -> Claims:
         by_route: dict[int, Claim] = {}
         for tree in filter(scene.is_shown, incident.alarms):
             for route in routes.taking(tree, in_force):
-                by_route.setdefault(id(route), Claim(route, [])).alarms.append(tree)
+                by_route.setdefault(route.number, Claim(route, [])).alarms.append(tree)
         for claim in by_route.values():
             for receiver in claim.route.to:
                 claims[receiver][incident.id].append(claim)

@@ -52,7 +52,7 @@ class Pager:
     async def look(self):
         before = len(self.hooks.received)
         await self.notifier.look()
-        await self.notifier.settle()
+        await self.notifier.finish_sending(within=60)
         return sorted(f"{each.path[1:]} {each.json()['type']}" for each in self.hooks.received[before:])
 
     async def act(self, kind, element, **more):
