@@ -62,6 +62,8 @@ def _load_folder(folder: Path, mappings: Mappings) -> None:
     taken: dict[str, Path] = {}
     for source in map(Source.read, paths):
         mappings.digest = digest(json.dumps([mappings.digest, source.document], sort_keys=True).encode())
+        if "receivers" in source.document or "routes" in source.document:
+            raise MappingError(f"{source.path} holds routes. Move it out of this folder, and name it in BRIDGE_ROUTES.")
         is_policy = source.path.stem.lower() == "policy" and "message_type" not in source.document
         name = str(source.document.get("message_type", "policy" if is_policy else "envelope")).strip().upper()
         if taken.setdefault(name, source.path) != source.path:

@@ -81,9 +81,7 @@ async def _matching(db: Database, request: HistoryRequest, span: Span) -> AsyncI
     keys = await _narrowest_keys(db, request)
     if request.alarm is None and request.element and keys != [EVERYTHING]:
         request = request.model_copy(update={"element": []})  # Its key also finds the records under an earlier name.
-    needs_properties = request.search or request.team or request.task_owner or request.tenant or request.env
-    columns = [*RECORD_COLUMNS, "ap"] if needs_properties else RECORD_COLUMNS
-    trace = _Trace(db, events=request.events, since=span.since, columns=columns)
+    trace = _Trace(db, events=request.events, since=span.since, columns=[*RECORD_COLUMNS, "ap"])
     stop: Values = () if span.until is None else (span.until + 1,)
     if request.cursor:
         stop = trace.stop_at(_read_cursor(request.cursor))

@@ -27,7 +27,7 @@ ALARM_FIELDS = (
 )
 RECORD_FIELDS = (
     *("time", "severity", "type", "status", "element", "parameter", "index", "value", "reason", "user", "comment"),
-    *("root", "root_time", "id", "owner"),
+    *("root", "root_time", "id", "owner", "team", "tenant", "env"),
 )
 
 
@@ -123,6 +123,9 @@ class JsonForms:
             "user": record.user,
             "owner": record.owner,
             "comment": record.comment,
+            "team": record.team or None,
+            "tenant": record.tenant or None,
+            "env": record.env or None,
         }
 
     def alert(self, observation: Observation) -> Json:

@@ -45,21 +45,39 @@ class StoredRecord:
     owner: str | None = None
     """A record does not always say: see `fill_in_owners`."""
     properties: Sequence[tuple[str, str, int, str, int]] = ()
-    """Read only for the filters that need them."""
+    """Empty unless the column `ap` was read."""
+
+    def _own_property(self, wanted: str) -> str:
+        return next((value for name, value, _, owner, _ in self.properties if name == wanted and owner == OURS), "")
+
+    @property
+    def team(self) -> str:
+        return self._own_property("team")
+
+    @property
+    def tenant(self) -> str:
+        return self._own_property("tenant")
+
+    @property
+    def env(self) -> str:
+        return self._own_property("env")
+
+    @property
+    def labels(self) -> str:
+        return f"{self.tenant} {self.env}".strip()
 
     def facts(self, services: Mapping[int, Stored]) -> Facts:
         """A record knows its services only by id. `services` has the row of `names` for each that matters."""
         own = [services[number] for number in self.service_ids if number in services]
-        labels = {name: value for name, value, _, owner, _ in self.properties if owner == OURS}
         return Facts(
             element=(self.element,),
             project=tuple(row["name"] for row in own if row["type"] == PROJECT),
             service=tuple(row["name"] for row in own),
             type=(self.element_type, self.message_type, self.reason),
             task_owner=named(task_owner_in({name: value for name, value, *_ in self.properties})),
-            tenant=named(labels.get("tenant")),
-            env=named(labels.get("env")),
-            team=named(labels.get("team")),
+            tenant=named(self.tenant),
+            env=named(self.env),
+            team=named(self.team),
             severity=(self.severity.name,),
             owner=named(self.owner),
         )

@@ -61,6 +61,19 @@ async def test_a_success_clears_at_its_true_end_once_and_is_restored(either, dat
     assert "GetInstanceUpDownStream" not in dataphin.actions
 
 
+@pytest.mark.parametrize(
+    ("label", "left_open"), [("", ["east", "east dev", "west"]), ("East", ["", "east dev", "west"])]
+)
+async def test_a_success_clears_no_run_of_another_tenant_or_environment(bridge, dataphin, label, left_open):
+    scopes = [{}, {"tenant": "east"}, {"tenant": "east", "env": "dev"}, {"tenant": "west"}]
+    await feed(bridge, [failure() | labels for labels in scopes])
+    dataphin.knows("orders", ended=FAILED + 600)
+
+    await sync(bridge, dataphin, label=label)
+
+    assert sorted(tree.labels for tree in await Reader(bridge.db).trees()) == left_open
+
+
 async def test_raises_up_to_the_call_are_closed_an_ack_among_them_stays_and_a_later_failure_shows(bridge, dataphin):
     await feed(bridge, [failure(), failure(time=FAILED + 900)])
     (tree,) = await Reader(bridge.db).trees()

@@ -60,6 +60,16 @@ async def test_each_import_counts_from_its_time_and_is_restored(either):
     assert found == [FEEDS, FEEDS, large]
 
 
+def test_a_tenant_has_its_own_import_or_else_the_one_for_all(run):
+    night = [alerts.batch(NOW - 600, "ERROR", "orders"), alerts.batch(NOW - 60, "UNDONE", "sales")]
+    run("ingest", "-", input=lines([alert | {"tenant": tenant} for tenant in ("east", "west") for alert in night]))
+    run("lineage", "import", "-", input="task,upstream\nods.sales,ods.orders\n")
+    run("lineage", "import", "-", "--tenant", "East", input="task,upstream\nods.sales,ods.stock\n")
+
+    assert len(run.json("incidents", "--tenant", "west")) == 1
+    assert len(run.json("incidents", "--tenant", "east")) == 2
+
+
 def test_a_bad_import_changes_nothing_and_a_cycle_is_drawn_once(run):
     run("ingest", "-", input=lines([alerts.batch(NOW, "ERROR", "orders")]))
     run("lineage", "import", "-", input=CLEAN + "ods.orders,ads.sales\n")

@@ -106,6 +106,19 @@ async def test_alerts_with_other_labels_share_no_alarm_and_no_incident(either):
         assert 3 * (await ask_active(reader, ListingRequest(**filters))).total == len(await reader.trees())
 
 
+def test_history_tells_tenants_apart(run):
+    run("ingest", "-", input=lines([failure("orders"), failure("orders", tenant="East", env="prod")]))
+
+    assert {(each["tenant"], each["env"]) for each in run.json("history")} == {(None, None), ("East", "prod")}
+    assert run("history").stdout.count("(East prod)") == 1
+
+
+def test_routes_among_the_mappings_are_named_as_such(run, tmp_path):
+    (tmp_path / "routes.yaml").write_text("routes: [to: team]")
+
+    assert "routes.yaml holds routes" in run("mapping", "check", "--mappings", ".", code=1).stderr
+
+
 async def test_status_says_when_one_project_name_has_two_ids(bridge):
     other = alerts.batch(NOW, "ERROR", "orders", project="trade", project_id="42")
     await feed(bridge, [failure("orders"), other | {"tenant": "west"}])

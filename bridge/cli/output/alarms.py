@@ -29,8 +29,7 @@ def what(alarm: Summary | StoredRecord) -> Text:
 
 
 def _name(alarm: Summary | StoredRecord, style: str = "") -> Text:
-    labels = alarm.labels if isinstance(alarm, Summary) else ""
-    return cell(alarm.element, style) + cell(f" ({labels})" if labels else "", "dim")
+    return cell(alarm.element, style) + cell(f" ({alarm.labels})" if alarm.labels else "", "dim")
 
 
 def headline(alarm: Summary | StoredRecord) -> Text:
@@ -135,7 +134,7 @@ def print_records(records: list[StoredRecord], times: Times) -> None:
                 times.short(record.time, "%Y-%m-%d %H:%M:%S"),
                 badge(record.severity),
                 record.type.label,
-                record.element,
+                _name(record),
                 what(record),
                 record.value,
                 record.user,
