@@ -111,5 +111,6 @@ def test_the_command_line(run):
 
     assert "ticket #1" in run("active").stdout and "Asked upstream" in run("ticket", "show", identity).stdout
     assert [each["assignee"] for each in run.json("ticket", "list")] == ["wang"]
-    run("ticket", "close", identity)
+    assert "ID" in run("ticket", "close", "first", code=2).stderr
+    run("ticket", "close", f"#{identity}")
     assert run.json("ticket", "list") == []

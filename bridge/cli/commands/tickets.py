@@ -16,7 +16,13 @@ from bridge.query.reader import Reader
 from bridge.query.tickets import TICKET_FIELDS, TicketDetail, TicketsRequest, ask_ticket, ask_tickets
 from bridge.store.database import Database
 
-Id = Annotated[int, typer.Argument(metavar="ID", help="As `ticket list` gives it.")]
+
+def _ticket_id(text: str) -> int:
+    """Alarms' rows and messages write it as #12."""
+    return int(text.removeprefix("#"))
+
+
+Id = Annotated[int, typer.Argument(metavar="ID", parser=_ticket_id, help="As `ticket list` gives it.")]
 Comment = Annotated[str, typer.Option(help="A comment.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV that Excel opens.")]
 
