@@ -67,12 +67,12 @@ services:
       MAX_HEAP_SIZE: 2G
     # With the default periodic sync, a power cut can lose writes whose offsets are already committed.
     # With the default memtables, a burst of writes to the global timetrace key can fill the heap.
-    # Each write waits for its group's sync, so the default of 32 at once would be the limit.
+    # Each write waits for the disk, so the default of 32 at once would be the limit.
     entrypoint: [bash, -ec]
     command:
       - |
         sed -i -e '/^commitlog_sync_period:/d' \
-          -e 's/^commitlog_sync: periodic/commitlog_sync: group\ncommitlog_sync_group_window: 2ms/' \
+          -e 's/^commitlog_sync: periodic/commitlog_sync: batch/' \
           -e 's/^concurrent_writes: .*/concurrent_writes: 128/' \
           -e 's/^memtable_allocation_type: .*/memtable_allocation_type: offheap_objects/' \
           /etc/cassandra/cassandra.yaml

@@ -37,9 +37,6 @@ class CassandraNode(Cassandra):
             heap="768m",
             listen_address=self.host,
             rpc_address=self.host,
-            # As durable as group sync, which wakes 500 times a second even when there is nothing to write.
-            commitlog_sync="batch",
-            commitlog_sync_group_window="0ms",
             # Idle threads spin, and would starve a node that is starting.
             concurrent_reads=2,
             concurrent_writes=2,

@@ -155,7 +155,6 @@ class Cassandra(Server):
 
     def command(self):
         periodic = {"commitlog_sync": "periodic", "commitlog_sync_period": "10000ms"}
-        group = {"commitlog_sync": "group", "commitlog_sync_group_window": "2ms"}
         settings = {
             "cluster_name": "local",
             "num_tokens": 1,
@@ -173,7 +172,7 @@ class Cassandra(Server):
             ],
             "auto_bootstrap": False,
             "auto_snapshot": False,
-            **(group if self.durable else periodic),
+            **({"commitlog_sync": "batch"} if self.durable else periodic),
         } | self.settings
         (self.home / "cassandra.yaml").write_bytes(orjson.dumps(settings))
         (self.home / "logback.xml").write_text(
