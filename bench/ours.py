@@ -109,25 +109,34 @@ class Ours:
             records = records_of(alerts)
             elements = [entity_id(observe(alert)[0].alert.about.address.element.key, 0) for alert in alerts]
 
-            async def measure(bridge):
-                async def timed(number, producer):
-                    sent = time.monotonic()
-                    await producer.send([records[number]])
-                    if number % 4 or number < 500:  # The first five seconds warm up.
-                        return None
-                    while not await bridge.db.store.read(ACTIVE_ALARMS, (1, elements[number]), columns=["r"]):
-                        await asyncio.sleep(0.02)
-                    return 1000 * (time.monotonic() - sent)
-
-                async with open_producer(deployment.kafka) as producer:
-                    start = time.monotonic()
-                    tasks = []
-                    for number in range(len(records)):
+            async def send(producer, failures):
+                start = time.monotonic()
+                async with asyncio.TaskGroup() as sending:
+                    for number, record in enumerate(records):
                         await asyncio.sleep(start + number / 100 - time.monotonic())
-                        tasks.append(asyncio.create_task(timed(number, producer)))
-                    return list(filter(None, await asyncio.gather(*tasks)))
+                        sending.create_task(producer.send([record]))
+                        if number % 4 == 0 and number >= 500:  # The first five seconds warm up.
+                            failures.put_nowait((elements[number], time.monotonic()))
+                failures.put_nowait(None)
+
+            async def watch(store, failures):
+                """Only for the oldest that is missing. To ask for each would load the machine more as it slows."""
+                times = []
+                while failure := await failures.get():
+                    element, sent = failure
+                    while not await store.read(ACTIVE_ALARMS, (1, element), columns=["r"]):
+                        await asyncio.sleep(0.02)
+                    times.append(1000 * (time.monotonic() - sent))
+                return times
+
+            async def measure(bridge):
+                failures = asyncio.Queue()
+                async with open_producer(deployment.kafka) as producer:
+                    _, times = await asyncio.gather(send(producer, failures), watch(bridge.db.store, failures))
+                return times
 
             times = deployment.ask(measure)
+            assert worker.stop() == 0
         return {"median ms": round(median(times)), "99th percentile ms": round(quantiles(times, n=100)[-1])}
 
     def few_at_a_time(self, alerts, size=5):
