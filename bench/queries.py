@@ -146,7 +146,8 @@ def measure_deep(ours):
 
 def deepen_global_key(kafka):
     """Nothing but the one partition, a million rows at a time, on a node with the heap and memtables of Compose's."""
-    with Cassandra(memtable_allocation_type="offheap_objects") as node, Ours(node, kafka).deployment() as deployment:
+    node = Cassandra(lasting=True, memtable_allocation_type="offheap_objects")
+    with node, Ours(node, kafka).deployment() as deployment:
         feed_in_parts(deployment, storm(1, NOW))
         for million in range(4):
             start = time.monotonic()

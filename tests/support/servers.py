@@ -59,7 +59,9 @@ class Server:
     host = HOST
     homes = None  # Where its data goes, if not with other temporary files.
 
-    def __init__(self, **settings):
+    def __init__(self, lasting=False, **settings):
+        """Only in a `lasting` server does Java's optimising compiler win back the CPU that it takes."""
+        self._java_options = [] if lasting else ["-XX:TieredStopAtLevel=1"]
         self.settings = settings
         self.port, self.inner_port = free_ports(2)
         self.address = f"{self.host}:{self.port}"
@@ -80,7 +82,7 @@ class Server:
         shutil.rmtree(self.home)
 
     def java(self, *arguments):
-        return ["java", "-cp", f"{self.jars}/*", *map(str, arguments)]
+        return ["java", *self._java_options, "-cp", f"{self.jars}/*", *map(str, arguments)]
 
     def start(self):
         log = self.home / "log"

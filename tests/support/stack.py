@@ -11,7 +11,7 @@ from tests.support.servers import Cassandra, Kafka
 def main():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     print("Starting Cassandra and Kafka. The first time, Maven fetches them.", flush=True)
-    with suppress(KeyboardInterrupt), Cassandra() as cassandra, Kafka() as kafka:
+    with suppress(KeyboardInterrupt), Cassandra(lasting=True) as cassandra, Kafka(lasting=True) as kafka:
         settings = {"BRIDGE_STORE": f"cassandra://{cassandra.address}/alarms", "BRIDGE_KAFKA": kafka.address}
         program = Program(**settings)
         program("init")
