@@ -2,7 +2,9 @@
 
 import argparse
 import gc
+import sys
 import time
+import traceback
 from collections import defaultdict
 from contextlib import contextmanager
 from functools import partial
@@ -34,7 +36,7 @@ from tests.support.stores import NOW
 
 NIGHT = 50_000
 STORM = 20_000
-WARM_UP = 60_000
+WARM_UP_NIGHTS = 4
 
 
 def _raw(alerts):
@@ -47,6 +49,14 @@ def _topic(ours, records):
     with ours.deployment() as source:
         publish(source, records)
         yield source
+
+
+def warm_up(ours):
+    """A new Cassandra spends two fifths of its CPU on compiling itself, for some nights. One in service does not."""
+    with _topic(ours, _raw(night(NIGHT, NOW, seed=2))) as source:
+        for _ in range(WARM_UP_NIGHTS):
+            with ours.deployment(source) as deployment:
+                print(f"warming up: {ours.drain(deployment, NIGHT)}", flush=True)
 
 
 def rates(ours, options):
@@ -106,7 +116,12 @@ def scale(ours, _):
     with ours.deployment() as deployment:
         for name, nights, before in [("one night", 1, 0), ("nine more", 9, 1), ("a night on top of ten", 1, 10)]:
             add_nights(deployment, nights)
-            yield f"worker, {name}", ours.drain(deployment, nights * NIGHT, after=before * NIGHT)
+            compacted_before = ours.compacted()
+            figures = ours.drain(deployment, nights * NIGHT, after=before * NIGHT)
+            compacted = ours.compacted() - compacted_before
+            figures["MB compacted in system.paxos"] = compacted.pop("paxos", 0) // 10**6
+            figures["MB compacted in other tables"] = compacted.total() // 10**6
+            yield f"worker, {name}", figures
 
 
 PARTS = {
@@ -146,27 +161,32 @@ def main():
     parser.add_argument("--peer-share", type=float, default=0.2, help="give Alerta a workload of this part of the size")
     arguments = parser.parse_args()
     results = defaultdict(list)
+    failed = []
     if unknown := set(arguments.parts) - set(PARTS | LONG_PARTS):
         parser.error(f"there is no part {unknown.pop()}")
     gc.set_threshold(500_000, 100, 100)  # This process holds whole workloads, and some parts are timed inside it.
     parts = arguments.parts or list(PARTS)
     if {"rates", "disorder"} & set(parts):
         alerta.install()
-    with Cassandra(**CASSANDRA) as cassandra, Kafka(**KAFKA) as kafka:
+    with Cassandra(lasting=True, **CASSANDRA) as cassandra, Kafka(lasting=True, **KAFKA) as kafka:
         ours = Ours(cassandra, kafka)
-        with ours.deployment() as warm_up:  # The JVMs compile as they go.
-            publish(warm_up, _raw(night(WARM_UP, NOW, seed=2)))
-            ours.drain(warm_up, WARM_UP)
+        warm_up(ours)
         for part in parts:
             print(f"# {part}, from {time.strftime('%H:%M:%S')}", flush=True)
-            for name, figures in (PARTS | LONG_PARTS)[part](ours, arguments):
-                results[name].append(figures)
-                print(f"{name}: {figures}", flush=True)
+            try:
+                for name, figures in (PARTS | LONG_PARTS)[part](ours, arguments):
+                    results[name].append(figures)
+                    print(f"{name}: {figures}", flush=True)
+            except Exception:  # An hour's other figures are still worth having.
+                traceback.print_exc()
+                failed.append(part)
     for name, runs in results.items():
         print(f"\n{name}", *(f"  {key}: {spread([run[key] for run in runs])}" for key in runs[0]), sep="\n")
-    if "worker, night" in results:
+    if "rates" in parts and "rates" not in failed:
         Path(".bench/rates.svg").write_text(chart.draw(results))
         print("\nThe chart is in .bench/rates.svg")
+    if failed:
+        sys.exit(f"These parts failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

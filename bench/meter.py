@@ -44,7 +44,12 @@ class Meter:
 class ThreadMeter:
     """Cassandra's CPU in the background, by its threads' names. They come and go, so it must be sampled often."""
 
-    _KINDS = (("compacting", "Compaction"), ("flushing", "PerDiskMemtable"), ("collecting garbage", "GC Thread"))
+    _KINDS = (
+        ("compacting", "Compaction"),
+        ("flushing", "PerDiskMemtable"),
+        ("collecting garbage", "GC Thread"),
+        ("compiling", "C2 Compiler"),
+    )
 
     def __init__(self, pid):
         self._pid = pid

@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import time
+from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from statistics import median, quantiles
 
@@ -46,7 +47,18 @@ class Ours:
         deployment.run("init")
         yield deployment
         with self.cluster() as cluster:
-            cluster.connect().execute(f"DROP KEYSPACE {keyspace}", timeout=300)
+            session = cluster.connect()
+            session.execute(f"DROP KEYSPACE {keyspace}", timeout=300)
+            # It keeps each conditional insert for a day, and the next measurement would pay for compacting them.
+            session.execute("TRUNCATE system.paxos", timeout=300)
+
+    def compacted(self):
+        """The bytes that Cassandra's compactions have read since it started, by table."""
+        read = Counter()
+        with self.cluster() as cluster:
+            for row in cluster.connect().execute("SELECT columnfamily_name, bytes_in FROM system.compaction_history"):
+                read[row.columnfamily_name] += row.bytes_in
+        return read
 
     def cluster(self):
         options = {

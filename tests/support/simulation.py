@@ -129,7 +129,10 @@ class Night:
         causes = [task.element for task in self.tasks if task.fault and task.fault != "source"] + [self.lost_source]
         titles = [title for message in messages for title in message["titles"]]
         untold = [name for name in causes if not any(f"{name} " in title for title in titles)]
-        return Counter({"true causes": len(causes), "messages": len(messages), "untold": len(untold)})
+        reminders = [message for message in messages if message["kind"] == "reminder"]
+        return Counter(
+            {"true causes": len(causes), "messages": len(messages), "reminders": len(reminders), "untold": len(untold)}
+        )
 
 
 def _graph(rng, size, layers):
