@@ -57,7 +57,7 @@ class Notifier:
         self._was_catching_up = False
 
     def job(self) -> Job:
-        return Job("notify", self._take_turn, _PASS_EVERY, single=True, close=self.finish_sending)
+        return Job("notify", self._take_turn, _PASS_EVERY, single=True, close=self._finish_sending)
 
     @property
     def is_well(self) -> bool:
@@ -101,10 +101,10 @@ class Notifier:
             await save_pass(db, self.outboxes)
             self._noted = self._last_pass
 
-    async def finish_sending(self, within: float = _FINISH_WITHIN) -> None:
+    async def _finish_sending(self) -> None:
         """Before the lease is given up, or its next holder would send the same messages again."""
         if self._sending:
-            await asyncio.wait(self._sending.values(), timeout=within)
+            await asyncio.wait(self._sending.values(), timeout=_FINISH_WITHIN)
 
     def _idle_receivers(self) -> list[str]:
         """Raises what a finished task raised. Its thread log may then be behind the store's."""

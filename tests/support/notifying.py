@@ -1,5 +1,6 @@
 """Runs the notifier pass by pass, on a clock that the test sets."""
 
+import asyncio
 import json
 import tempfile
 from pathlib import Path
@@ -52,7 +53,7 @@ class Pager:
     async def look(self):
         before = len(self.hooks.received)
         await self.notifier.look()
-        await self.notifier.finish_sending(within=60)
+        await asyncio.gather(*self.notifier._sending.values())
         return sorted(f"{each.path[1:]} {each.json()['type']}" for each in self.hooks.received[before:])
 
     async def act(self, kind, element, **more):
