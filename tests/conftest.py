@@ -24,7 +24,7 @@ def _address(variable, server):
     if os.environ.get(variable):
         yield os.environ[variable]
     else:
-        with server() as running:
+        with server(lasting=True) as running:
             yield running.address
 
 
@@ -68,6 +68,22 @@ def cassandra_url(cassandra, cql):
     cql.execute(f"DROP KEYSPACE IF EXISTS {keyspace}", timeout=120)
 
 
+@pytest.fixture(scope="session")
+def shared_keyspace(cql):
+    keyspace = fresh_name()
+    yield keyspace
+    cql.execute(f"DROP KEYSPACE IF EXISTS {keyspace}", timeout=120)
+
+
+@pytest.fixture
+def emptied_cassandra_url(cassandra, cql, shared_keyspace):
+    """To empty the tables takes a quarter of the time that it takes to drop them and make them again."""
+    yield f"cassandra://{cassandra}/{shared_keyspace}"
+    tables = cql.execute("SELECT table_name FROM system_schema.tables WHERE keyspace_name = %s", [shared_keyspace])
+    for (table,) in list(tables):
+        cql.execute(f"TRUNCATE {shared_keyspace}.{table}", timeout=120)
+
+
 @pytest.fixture
 def sqlite_url(tmp_path):
     return f"sqlite:///{tmp_path / 'alarms.db'}"
@@ -78,10 +94,16 @@ def store_url(request):
     return request.getfixturevalue(f"{request.param}_url")
 
 
+@pytest.fixture(params=["sqlite", "cassandra"])
+def either_url(request):
+    """For tests that change no table's columns."""
+    return request.getfixturevalue("sqlite_url" if request.param == "sqlite" else "emptied_cassandra_url")
+
+
 @pytest.fixture
-async def either(store_url):
+async def either(either_url):
     """A new bridge, once on each store."""
-    async with opened(store_url) as bridge:
+    async with opened(either_url) as bridge:
         yield bridge
 
 

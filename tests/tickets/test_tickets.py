@@ -47,9 +47,9 @@ async def test_the_next_failure_and_its_message_show_a_ticket_until_it_is_closed
     assert len(await rows(either, tables.TICKET_LINKS)) == 2
 
 
-async def test_two_writers_never_get_one_id(either, store_url):
+async def test_two_writers_never_get_one_id(either, either_url):
     await feed(either, LAST_NIGHT)
-    async with opened(store_url) as other:
+    async with opened(either_url) as other:
         made = await asyncio.gather(*(open_on_last_night(each, f"t{n}") for n, each in enumerate([either, other] * 4)))
 
     assert (
