@@ -36,7 +36,7 @@ from tests.support.stores import NOW
 
 NIGHT = 50_000
 STORM = 20_000
-WARM_UP_NIGHTS = 4
+WARM_UP_NIGHTS = 3
 
 
 def _raw(alerts):
@@ -52,7 +52,7 @@ def _topic(ours, records):
 
 
 def warm_up(ours):
-    """A new Cassandra spends two fifths of its CPU on compiling itself, for some nights. One in service does not."""
+    """A new Cassandra spends a third of its CPU on compiling itself, for some nights. One in service does not."""
     with _topic(ours, _raw(night(NIGHT, NOW, seed=2))) as source:
         for _ in range(WARM_UP_NIGHTS):
             with ours.deployment(source) as deployment:
@@ -144,7 +144,13 @@ LONG_PARTS = {
     "global-key": lambda ours, _: queries.deepen_global_key(ours.kafka),
 }
 # As docker-compose.yml has them.
-CASSANDRA = {"durable": True, "heap": "2g", "memtable_allocation_type": "offheap_objects", "concurrent_writes": 128}
+CASSANDRA = {
+    "durable": True,
+    "heap": "2g",
+    "memtable_allocation_type": "offheap_objects",
+    "paxos_variant": "v2",
+    "native_transport_max_threads": 32,
+}
 KAFKA = {"log.flush.interval.messages": 1}
 
 
