@@ -11,7 +11,6 @@ from tests.support.servers import HOST, Cassandra, Kafka, free_ports
 
 # Six JVMs share the machine and are restarted all the time, so a quick start is worth more than peak speed.
 _QUICK_START = (
-    "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
