@@ -10,3 +10,8 @@ def is_future(time: float | None, now: float) -> bool:
 
 def known_time(time: int | None, now: float) -> int | None:
     return None if is_future(time, now) else time
+
+
+def is_within(period: float, since: float | None, now: float) -> bool:
+    """Whether less than `period` has passed. A `since` that lies ahead is a fast clock's, and so begins no wait."""
+    return since is not None and 0 <= now - since < period

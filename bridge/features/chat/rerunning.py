@@ -1,5 +1,6 @@
 """The command `rerun`. One run is rerun at once. Several are listed, and wait for the same person to confirm."""
 
+from bridge.common.clocks import is_within
 from bridge.common.durations import MINUTE
 from bridge.features.chat.asking import Asked, NotUnderstood, Offer
 from bridge.features.chat.questions import is_untaken
@@ -21,7 +22,7 @@ async def rerun(asked: Asked) -> list[str]:
     behind = await overview.behind(code)
     choice = await choose_among(asked.context.reader, behind)
     offer = asked.offers.pop(code, None)
-    if answer and offer and 0 <= now - offer.time <= _CONFIRM_WITHIN:
+    if answer and offer and is_within(_CONFIRM_WITHIN, offer.time, now):
         consent = Consent(offer.seen, offer.time, asked.request_id)
     elif answer:
         return [asked.t("No list is waiting for your reply, so nothing was rerun. Send: rerun {code}", code=code)]

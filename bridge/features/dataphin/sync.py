@@ -9,6 +9,7 @@ from pydantic import Field
 from bridge.alarms.reading.board import Board
 from bridge.alarms.reading.results import Result
 from bridge.alarms.writing.engine import Engine
+from bridge.common.clocks import is_within
 from bridge.common.durations import HOUR, MINUTE
 from bridge.features.dataphin.api import Api, RunState
 from bridge.features.dataphin.budget import Budget, kept_for_reruns
@@ -177,7 +178,7 @@ class Sync:
         """The longer an alarm has been silent, the less often it is asked about."""
         now = self._db.now()
         every = min(max((now - since) / 6, 3 * MINUTE), HOUR)
-        return not 0 <= now - self._asked.get(key, 0) < every
+        return not is_within(every, self._asked.get(key), now)
 
     async def _record(self, calls: Calls, *, keeps_errors: bool) -> None:
         now = self._db.now()

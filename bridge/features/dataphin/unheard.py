@@ -3,6 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 
+from bridge.common.clocks import is_within
 from bridge.common.durations import DAY, HOUR, MINUTE
 from bridge.features.dataphin.api import DELIVERED, FAILED, Api, Delivery
 from bridge.features.dataphin.client import CallFailed, DataphinAccess
@@ -32,7 +33,7 @@ class Unheard:
         self._channels_asked = 0
 
     def is_due(self) -> bool:
-        return not 0 <= self._db.now() - self._tried < self.every
+        return not is_within(self.every, self._tried, self._db.now())
 
     async def ask(self, api: Api) -> None:
         now = self._tried = self._db.now()
@@ -57,7 +58,7 @@ class Unheard:
     async def _learn_our_channels(self, api: Api) -> None:
         """A channel is taken for ours if the store knows most of the objects whose alerts it has delivered."""
         now = self._db.now()
-        if 0 <= now - self._channels_asked < (DAY if self._our_channels else max(HOUR, 10 * self.every)):
+        if is_within(DAY if self._our_channels else max(HOUR, 10 * self.every), self._channels_asked, now):
             return
         with suppress(CallFailed):
             delivered, _ = await api.deliveries(DELIVERED, now - DAY, now, _MOST_PAGES)

@@ -11,6 +11,7 @@ from bridge.alarms.reading.span import Span
 from bridge.alarms.reading.summaries import trees_between
 from bridge.alarms.runs import Run
 from bridge.alarms.summary import TreeSummary
+from bridge.common.clocks import is_within
 from bridge.common.durations import DAY, MAX_SKEW, MINUTE
 from bridge.common.ids import shard_of
 from bridge.features.failures.stored import Failures
@@ -75,7 +76,7 @@ class Lookups:
         if lineage is None:
             return _NO_GRAPH
         now = self._db.now()
-        if lineage is not held or not 0 <= now - self._spellings_read.get(tenant, 0) < _SPELLINGS_LAST:
+        if lineage is not held or not is_within(_SPELLINGS_LAST, self._spellings_read.get(tenant), now):
             lineage.graph = await with_spellings_joined(self._db.store, lineage.graph)
             self._spellings_read[tenant] = now
         return lineage.graph

@@ -8,6 +8,7 @@ from dataclasses import replace
 from bridge.alarms.reading.board import Board
 from bridge.alarms.silences.log import SilenceLog
 from bridge.alarms.summary import TreeSummary
+from bridge.common.clocks import is_within
 from bridge.common.durations import MINUTE
 from bridge.features.incidents.correlator import incidents_of
 from bridge.features.notify.codes.giving import give_codes
@@ -212,7 +213,7 @@ class Notifier:
         return {name: sender.log for name, sender in self.senders.items()} | self.caller.logs
 
     async def _note_pass(self, now: int, *, is_behind: bool) -> None:
-        if 0 <= now - self._noted < _NOTE_EVERY:
+        if is_within(_NOTE_EVERY, self._noted, now):
             return
         store = self._db.store
         last = await read_pass(store) or NotifierPass(now, last_whole=now)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from bridge.alarms.reading.summaries import open_trees
 from bridge.alarms.runs import Run
 from bridge.alarms.writing.engine import Engine
+from bridge.common.clocks import is_within
 from bridge.common.durations import MINUTE
 from bridge.features.dataphin.budget import kept_for_reruns
 from bridge.features.dataphin.client import DataphinAccess
@@ -45,7 +46,7 @@ class Watch:
         """A young rerun is asked about at each pass, and an older one less often."""
         now = self._db.now()
         pause = min((now - rerun.wish.time) / 6, _LONGEST_PAUSE)
-        return not 0 <= now - self._asked.get(rerun.wish.id, 0) < pause
+        return not is_within(pause, self._asked.get(rerun.wish.id), now)
 
     async def _ask_about(self, reruns: list[Rerun]) -> None:
         # Watching leaves half of the calls that are kept for reruns, so that the next one can still be made.

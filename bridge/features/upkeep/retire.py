@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from bridge.alarms.writing.sweep import sweep_unless_worker
+from bridge.common.clocks import is_within
 from bridge.common.errors import BridgeError
 from bridge.features.dataphin.status import forget_syncs, read_sync_statuses
 from bridge.features.notify.status import forget_notifier, read_pass
@@ -32,7 +33,7 @@ async def retire_part(db: Database, part: Part) -> None:
             await _retire_keeper(db, part)
         case Part.NOTIFIER:
             last = await read_pass(db.store)
-            if last and 0 <= db.now() - last.time <= STALE_AFTER:
+            if last and is_within(STALE_AFTER, last.time, db.now()):
                 raise BridgeError("The notifier ran in the last two minutes. Stop it, wait, and retire it then.")
             await forget_notifier(db.store)
         case Part.SYNC:

@@ -4,6 +4,7 @@ import socket
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bridge.common.clocks import is_within
 from bridge.common.durations import DAY, MINUTE
 from bridge.common.errors import BridgeError
 from bridge.common.language.words import Words, words
@@ -55,7 +56,7 @@ class HealthMonitor:
     async def refresh(self, max_age: int = 0) -> None:
         """A store that does not answer is a trouble, so this never waits for it or fails with it."""
         now = self._db.now()
-        if self._read_at is not None and 0 <= now - self._read_at < max_age:
+        if is_within(max_age, self._read_at, now):
             return
         try:
             vitals = await within(self._read_vitals(), _ANSWER_WITHIN)
@@ -105,7 +106,7 @@ class HealthMonitor:
         """It reads nothing, so any thread may ask. `freshness` is given by a caller that has just read it."""
         now = self._db.now()
         refused_at, refusal = self._refusal or (0, None)
-        has_refused = 0 <= now - refused_at < _REFUSAL_SHOWS_FOR
+        has_refused = is_within(_REFUSAL_SHOWS_FOR, refused_at, now)
         stored = self.vitals
         pulse = stored.pulse
         if self.expect_alerts_every is not None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from bridge.common.clocks import is_within
 from bridge.common.durations import HOUR, MINUTE, spell_duration
 from bridge.common.language.words import Words, phrase, words
 from bridge.runtime.health.monitor import LOOK_EVERY
@@ -166,7 +167,7 @@ class _IntakeSigns(Signs):
         for intake, spell in self.spells.items():
             # An intake that has gone cannot say that alerts get in again, so those that others take in say it.
             is_left_behind = now - spell.noted > STALE_AFTER and newest_alert > spell.noted + self.kind.grace
-            if not is_left_behind and not 0 <= now - spell.since < _TROUBLE_AFTER:
+            if not is_left_behind and not is_within(_TROUBLE_AFTER, spell.since, now):
                 period = spell_duration(max(now - spell.since, 0))
                 said = words(self.kind.template, intake=intake, period=period, count=spell.count, cause=spell.cause)
                 yield Trouble(self.kind.trouble, said, self.kind.end, of=intake)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from bridge.alarms.failure import KnownFailure
 from bridge.alarms.reading.board import Board
 from bridge.alarms.summary import TreeSummary
+from bridge.common.clocks import is_within
 from bridge.common.durations import HOUR, MINUTE
 from bridge.common.ids import digest
 from bridge.features.dataphin.api import Api
@@ -99,7 +100,7 @@ class LogFetcher:
 
     def _has_passed(self, seconds: int, since: int) -> bool:
         """A time that lies ahead was noted by a fast clock, and holds nothing back."""
-        return not 0 <= self._db.now() - since < seconds
+        return not is_within(seconds, since, self._db.now())
 
     async def _fetch(self, trees: Iterator[TreeSummary]) -> Calls:
         async with http_client() as session:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from bridge.common.clocks import is_within
 from bridge.common.durations import MINUTE
 from bridge.features.insights.analysis.children import update_children
 from bridge.features.insights.analysis.openings import update_openings
@@ -49,7 +50,7 @@ class Analysis:
         """Alerts come first: a store that is behind is left to catch up."""
         db = self._db
         last_pass = await _LAST_PASS.get(db.store) or 0
-        if 0 <= db.now() - last_pass < _PASS_EVERY:
+        if is_within(_PASS_EVERY, last_pass, db.now()):
             return False
         return not (await read_freshness(db.store)).stale(db.now()) and not await is_catching_up(db)
 
