@@ -21,9 +21,12 @@ class Sizes:
     idle: int
     routes: int
     warm_up: int
+    watched: int = 60
+    """For how many seconds an idle server is watched. It reads all the open alarms again once a minute."""
 
     def scaled(self, scale):
-        return replace(self, **{name: max(10, round(size * scale)) for name, size in vars(self).items()})
+        counts = {name: size for name, size in vars(self).items() if name != "watched"}
+        return replace(self, **{name: max(10, round(size * scale)) for name, size in counts.items()})
 
     def __str__(self):
         return (
@@ -33,7 +36,7 @@ class Sizes:
 
 
 FULL = Sizes(storm=20_000, night=50_000, listed=25_000, idle=5_000, routes=1_000, warm_up=50_000)
-SHORT = Sizes(storm=2_500, night=5_000, listed=5_000, idle=5_000, routes=300, warm_up=2_000)
+SHORT = Sizes(storm=2_500, night=5_000, listed=5_000, idle=5_000, routes=300, warm_up=2_000, watched=10)
 # Ten minutes, less the time that it takes to stop everything.
 SHORT_SECONDS = 580
 

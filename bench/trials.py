@@ -26,8 +26,6 @@ from tests.support.stores import TONIGHT
 from tests.support.workloads import night, storm
 
 _WAIT = 2
-# The slowest of a server's frequent jobs comes round this often, so each window holds all of them.
-_WINDOW = 10
 _GIVE_UP = 900
 
 
@@ -169,7 +167,7 @@ def _one_server(side, open_alarms):
 @contextmanager
 def idle_server(side, sizes):
     """Both sides' servers stay up through all the turns. Everything has been told before the first."""
-    figure = Figure(f"`serve`, idle, {sizes.idle:,} open and the notifier on: % of a core")
+    figure = Figure(f"`serve`, idle, {sizes.idle:,} open and the notifier on, over {sizes.watched} s: % of a core")
 
     def is_quiet():
         heard = len(hooks.received)
@@ -178,8 +176,8 @@ def idle_server(side, sizes):
 
     def measure():
         before = cpu_of(server.process.pid)
-        time.sleep(_WINDOW)
-        return {figure: 100 * (cpu_of(server.process.pid) - before) / _WINDOW}
+        time.sleep(sizes.watched)
+        return {figure: 100 * (cpu_of(server.process.pid) - before) / sizes.watched}
 
     with _one_server(side, sizes.idle) as (run, hooks):
         # A robot gets one digest of a storm. A webhook would hear of every incident, for minutes.
