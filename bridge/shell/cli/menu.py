@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from bridge.common.versions import STORE_FORMAT
 from bridge.shell.cli.operations import command_of
@@ -25,7 +25,25 @@ class _Entry(NamedTuple):
         return as_command(command_of(declared) if isinstance(declared, Operation) else declared)
 
 
-class _InPanelOrder(TyperGroup):
+def _without_types_of_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would put `<bool>` after each flag, its own too, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_types_of_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _without_types_of_flags(super().get_params(ctx))
+
+
+class _InPanelOrder(_Group):
     def list_commands(self, ctx: Any) -> list[str]:
         """Typer lists groups after commands, which would put a panel that has only groups last."""
         panels = {name: Panel(vars(command)["rich_help_panel"]) for name, command in self.commands.items()}
@@ -68,13 +86,13 @@ def build_menu(typed: str) -> typer.Typer:
     for entry in [each for each in listed if each.words[0] == typed] or listed:
         first, *rest = entry.words
         if first not in entry.feature.groups:
-            app.command(first, rich_help_panel=entry.panel)(entry.command())
+            app.command(first, cls=_Command, rich_help_panel=entry.panel)(entry.command())
             continue
         if first not in groups:
-            groups[first] = typer.Typer(help=entry.feature.groups[first], no_args_is_help=bool(rest))
+            groups[first] = typer.Typer(cls=_Group, help=entry.feature.groups[first], no_args_is_help=bool(rest))
             app.add_typer(groups[first], name=first, rich_help_panel=entry.panel)
         if rest:
-            groups[first].command(rest[0])(entry.command())
+            groups[first].command(rest[0], cls=_Command)(entry.command())
         else:
             groups[first].callback(invoke_without_command=True)(_if_alone(entry.command()))
     return app

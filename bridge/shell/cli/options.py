@@ -139,7 +139,7 @@ def _parameter(name: str, model: type[BaseModel], field: str) -> inspect.Paramet
             hidden=marking.is_hidden,
             rich_help_panel=_panel(model, field),
             show_default=False,
-            metavar="" if bool in kinds else marking.metavar,
+            metavar=marking.metavar,
         )
     default = inspect.Parameter.empty if info.is_required() else None
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, typed])
