@@ -54,6 +54,18 @@ async def test_each_line_of_a_digest_has_its_code(bridge, hooks):
     assert all(f"\n- #{number} " in pager.last["text"] for number in range(1, 9))
 
 
+async def test_a_digest_links_to_its_worst_incident_and_to_the_list(bridge, hooks):
+    pager = Pager(bridge, hooks, [ROUTE])
+    lesser = [alerts.stream(minute(0), "BACKPRESSURE", f"job{number}") for number in range(7)]
+    await pager.at(0, *lesser, alerts.stream(minute(0), "JOB_FAILURE", "stopped"))
+
+    (worst,) = (tree.root for tree in await reader_for(bridge.db).trees() if "stopped" in tree.element)
+    assert pager.last["links"] == {
+        "The worst": f"https://alarms.example/incidents/{worst}",
+        "Console": "https://alarms.example",
+    }
+
+
 async def test_nothing_is_sent_before_its_code_is_stored(bridge, hooks, monkeypatch):
     async def away(*_):
         raise Unavailable("away")

@@ -174,7 +174,7 @@ class Wording:
             headline=f"{self.routes.prefix} {t('{count} incidents', count=f'{len(messages):,}')}{worst}: {counts}",
             lines=[self._line_in_digest(part) for part in parts],
             hint=self._how_to_take(parts),
-            links=self._console_link(),
+            links=self._link_to_worst(parts) | self._console_link(),
             parts=parts,
             left_out=len(messages) - len(parts),
             more=t("and {count} more"),
@@ -268,6 +268,11 @@ class Wording:
             yield as_fact("How usual", t(focus.wording, **focus.facts), t)
         if particulars and particulars.runbook:
             yield as_fact("What to do", t.mapped(particulars.runbook), t)
+
+    def _link_to_worst(self, messages: list[Message]) -> dict[str, str]:
+        """Leads to the page of the first incident that is not over, so that a digest too is one tap from taking it."""
+        root = next((root for each in messages if not each.is_end and (root := each.details.get("root"))), None)
+        return {self.t("The worst"): url for url in self._console_link(root).values()} if root else {}
 
     def _console_link(self, root: str = "") -> dict[str, str]:
         """Leads to the page of that alarm's incident or, with no root, to the console's first page."""
