@@ -45,10 +45,15 @@ def test_whoever_follows_the_page_has_nothing_wrong_and_can_restore(tmp_path, ho
     words = re.search(f"ExecStart={INSTALLED} (.*)", blocks(PAGE, "systemd")[0])[1].split()
     directives = re.search(r"client_max_body_size.*(?=})", blocks(PAGE, "nginx")[0], re.S)[0]
 
+    reload = shlex.split(re.search("ExecReload=(.*)", blocks(PAGE, "systemd")[0])[1])
+
     with (
         serving(run, *words) as server,
         nginx(tmp_path, directives.replace("http://127.0.0.1:8080", server.url)) as url,
     ):
+        subprocess.run(reload, env={"MAINPID": str(server.process.pid)}, check=True)
+        run.env["SSL_CERT_FILE"] = str(tmp_path / "proxy.pem")
+        del run.env["BRIDGE_URL"]  # The page's address is nobody's, and the proxy's was not known before now.
         secret = re.search("dataphin:intake:(.*)", (tmp_path / "tokens").read_text())[1]
         pulse = alerts.batch(NOW, "FINISH", "pulse", TONIGHT)
         headers = {"Authorization": f"Bearer {secret}"}
@@ -56,13 +61,22 @@ def test_whoever_follows_the_page_has_nothing_wrong_and_can_restore(tmp_path, ho
         (backup,) = eventually(lambda: list(tmp_path.glob("alarms-*.jsonl")), explain=lambda: server.log)
         eventually(lambda: run.json("status", code=None)["notifier"])
 
-        findings = run.json("doctor", "--send")["findings"]
+        findings = run.json("doctor", "--send", "--url", url)["findings"]
         assert server.stop() == 0
+        once_stopped = run("doctor", "--send", "--url", url, "--json", code=1).stdout
 
     sound = {each["area"] for each in findings if each["verdict"] == "ok"}
     assert sound == {"store", "server", "clock", "alerts", "shapes", "routes", "receivers", "rota", "backups"}
-    assert [each for each in findings if each["verdict"] == "advice"] == []
+    assert [each["text"] for each in findings if each["verdict"] in ("advice", "skipped")] == [
+        f"Messages link to {url}, which no phone can open.",
+        "Dataphin's API is not set up.",
+    ]
+    assert f"{url} leads to the bridge." in [each["text"] for each in findings]
+    assert "No `serve` or `worker` is running" in once_stopped and "HTTP 502" in once_stopped
     assert any(request.path == "/robot/send" for request in hooks.received)
 
-    shell(run, re.sub("systemctl .*", "", here(blocks(PAGE, "sh")[-1])), BACKUP=str(backup))
+    restore = here(blocks(PAGE, "sh")[-1]).replace("systemctl", "echo")
+    assert "start" in shell(run, restore, BACKUP=str(backup))
     assert (tmp_path / "alarms.db").exists() and list(tmp_path.glob("before-restore.*/alarms.db"))
+    # At a prompt, the shell goes on after a command that fails.
+    assert "start" not in shell(run, f"set +e\n{restore}true", BACKUP="mistyped.jsonl")

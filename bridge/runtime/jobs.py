@@ -107,11 +107,11 @@ class JobRunner:
                 await _rest(job)
         finally:
             if job.runs_at_stop:
-                await _briefly(job.work())
+                await briefly(job.work())
             if job.close:
                 await job.close()
             if lease:
-                await _briefly(lease.release())
+                await briefly(lease.release())
 
     async def _take_turn(self, job: Job, lease: Lease | None) -> None:
         try:
@@ -135,7 +135,7 @@ class JobRunner:
             await until_first_ends(self.retrying(job.work), _keep(lease))
         finally:
             if job.releases_lease:
-                await _briefly(lease.release())
+                await briefly(lease.release())
 
     async def _note_failure(self, job: Job, error: Exception) -> None:
         self.failures[job.name] += 1
@@ -192,7 +192,7 @@ async def run_once(job: Job, db: Database) -> bool:
     return True
 
 
-async def _briefly(tidying: Awaitable[object]) -> None:
+async def briefly(tidying: Awaitable[object]) -> None:
     """A store that does not answer must not hold up a stop. A lease that is not released runs out by itself."""
     with suppress(BridgeError, TimeoutError):
         await within(tidying, 2)

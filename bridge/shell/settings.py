@@ -12,7 +12,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from bridge.common.durations import DAY, HOUR, parse_duration
 from bridge.common.errors import UsageError
 
-_ORIGIN = r"^https?://[^/@?#\s]+/?$"
+_ORIGIN = re.compile(r"https?://[^/@?#\s]+/?")
+_ADDRESS = re.compile(r"https?://[^@?#\s]+")
 KAFKA_NAME = r"^[A-Za-z0-9._-]{1,249}$"
 SERVER = re.compile(r"(?:\[(?P<v6>[0-9A-Fa-f:.]+)\]|(?P<host>[A-Za-z0-9._-]+))(?::(?P<port>[0-9]{1,5}))?")
 
@@ -124,7 +125,7 @@ class Settings(BaseSettings):
 
 
 class SyncSettings(Settings):
-    dataphin_url: str | None = Field(None, pattern=_ORIGIN, description="Its OpenAPI. With none, it is never called.")
+    dataphin_url: str | None = Field(None, description="Its OpenAPI. With none, it is never called.")
     dataphin_tenant: str | None = Field(None, pattern=r"^[0-9]{1,19}$", description="The tenant's id, a number.")
     dataphin_key_id: str | None = Field(None, pattern=r"^[!-~]+$", description="The id of an AccessKey that may read.")
     dataphin_key_secret: SecretStr | None = Field(
@@ -137,9 +138,23 @@ class SyncSettings(Settings):
     dataphin_calls_a_day: int = Field(1_000, ge=1, description="The most calls to make in a day, by all processes.")
     dataphin_rerun: bool = Field(False, description="Let those who may operate rerun failed runs.")
 
+    @field_validator("dataphin_url")
+    @classmethod
+    def _is_an_origin(cls, url: str | None) -> str | None:
+        if url is not None and not _ORIGIN.fullmatch(url):
+            raise ValueError("expected https://HOST or https://HOST:PORT, with no path")
+        return url
+
 
 class NotifySettings(Settings):
-    url: str | None = Field(None, pattern=r"^https?://[^@?#\s]+$", description="The console's address, for links.")
+    url: str | None = Field(None, description="The console's address, for links.")
+
+    @field_validator("url")
+    @classmethod
+    def _is_an_address(cls, url: str | None) -> str | None:
+        if url is not None and not _ADDRESS.fullmatch(url):
+            raise ValueError("expected an address such as https://alarms.example.com, with no @, ? or #")
+        return url
 
 
 class WorkerSettings(SyncSettings, NotifySettings):

@@ -24,6 +24,7 @@ http {{
 def nginx(folder, directives):
     (port,) = free_ports(1)
     certificate = "req -x509 -newkey rsa:2048 -nodes -subj /CN=proxy -keyout proxy.key -out proxy.pem"
+    certificate += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(["openssl", *certificate.split()], cwd=folder, check=True, capture_output=True)
     (folder / "nginx.conf").write_text(NGINX.format(port=port, directives=directives))
     with subprocess.Popen(["nginx", "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as proxy:

@@ -14,7 +14,7 @@ _STYLES = {Verdict.OK: "green", Verdict.SKIPPED: "dim", Verdict.ADVICE: "yellow"
 
 
 class DoctorRequest(Request):
-    send: bool = Field(False, description="Send a test message to each receiver. It rings nobody.")
+    send: bool = Field(False, description="Send each receiver a test message, and try --url. It rings nobody.")
     ask_dataphin: bool = Field(False, description="Try the key's rights, with calls that only read.")
     report: bool = Field(
         False, description="Print only how real alerts differ from the mappings, with no names or values."

@@ -1,18 +1,20 @@
 """Runs the checks. One that cannot be made is a finding, and does not keep the others from being made."""
 
+import os
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from itertools import chain
 from pathlib import Path
 
 from bridge.alarms.model import Observation
 from bridge.common.errors import BridgeError
 from bridge.common.text import shorten
 from bridge.features.dataphin.client import DataphinAccess
-from bridge.features.doctor import machine, rights, telling
+from bridge.features.doctor import address, environment, machine, rights, telling
 from bridge.features.doctor.differences import Oddity, Survey, survey
 from bridge.features.doctor.findings import Area, Checkup, Finding, Verdict, advice, ok, skipped, wrong
-from bridge.features.doctor.health import health_findings
+from bridge.features.doctor.health import health_findings, refusal_findings
 from bridge.features.doctor.report import Report, report_of
 from bridge.features.doctor.sample import recent_alerts
 from bridge.features.notify.jobs import routes_of
@@ -23,6 +25,7 @@ from bridge.shell import wiring
 from bridge.shell.process import health_for
 from bridge.shell.settings import ServeSettings
 from bridge.sources.intake.rejects import list_rejects
+from bridge.sources.intake.turned_away import read_young_spells
 from bridge.sources.mapping.loader import Mappings, load_mappings
 from bridge.store.database import Database, open_database
 
@@ -40,26 +43,27 @@ _REMEDIES = {
 
 
 class Examination:
-    """With `sends`, each receiver gets a test message. With `asks_dataphin`, its API is read from."""
+    """With `sends`, each receiver and the console's address are tried. With `asks_dataphin`, its API is read from."""
 
     def __init__(self, settings: ServeSettings, *, sends: bool, asks_dataphin: bool) -> None:
         self._settings = settings
         self._sends = sends
         self._asks_dataphin = asks_dataphin
         self._findings: list[Finding] = []
+        self._variables_of_routes = environment.variables_in(settings.routes)
         self._routes: Routes | None = None
         self._mappings: Mappings | None = None
         self._access: DataphinAccess | None = None
 
     async def run(self) -> Checkup:
-        self._findings += machine.access_findings(self._settings)
+        await self._check_settings()
         with self._checking(Area.SHAPES, "Mend the file. `mapping check` tries it."):
             self._mappings = load_mappings(self._settings.mappings)
         with self._checking(Area.ROUTES, "Mend the file, or give this command the variables that `serve` has."):
             await self._check_routes()
         with self._checking(Area.DATAPHIN, "Mend that, or `serve` will not start."):
             self._read_access()
-        with self._checking(Area.STORE, "The checks that need the store wait for that: see docs/one-server.md."):
+        with self._checking(Area.STORE, machine.store_remedy(self._settings)):
             async with _opened(self._settings) as db:
                 await self._check_store(db)
         findings = sorted(self._findings, key=lambda each: list(Area).index(each.area))
@@ -72,6 +76,15 @@ class Examination:
         except (BridgeError, OSError) as error:
             self._findings.append(wrong(area, str(error), remedy))
 
+    async def _check_settings(self) -> None:
+        settings = self._settings
+        self._findings += environment.spelling_findings(os.environ, self._variables_of_routes)
+        self._findings += machine.access_findings(settings)
+        if settings.backups:
+            self._findings += machine.backup_folder_findings(settings.backups)
+        if settings.url and self._sends:
+            self._findings.append(await address.try_address(settings.url))
+
     async def _check_routes(self) -> None:
         settings = self._settings
         if settings.routes is None:
@@ -79,9 +92,10 @@ class Examination:
             self._findings.append(wrong(Area.ROUTES, "There is no routes file, so nobody is told.", remedy))
             return
         self._routes = routes_of(settings)
-        self._findings += telling.routes_findings(self._routes, settings.url, int(time.time()))
+        self._findings += telling.routes_findings(self._routes, int(time.time()))
+        self._findings += address.address_findings(settings.url)
         if self._sends:
-            self._findings += [each async for each in telling.sending_findings(self._routes, settings.url)]
+            self._findings += [each async for each in telling.sending_findings(self._routes, settings)]
 
     def _read_access(self) -> None:
         if self._settings.dataphin_url:
@@ -93,11 +107,14 @@ class Examination:
     async def _check_store(self, db: Database) -> None:
         status = await self._read_status(db)
         self._findings += health_findings(status)
+        self._findings += refusal_findings(await read_young_spells(db))
+        writers = chain.from_iterable(status.writers.values())
+        self._findings += environment.restart_findings(writers, os.environ, self._variables_of_routes)
         if wiring.is_embedded(self._settings):
             self._findings += machine.disk_findings(Path(db.store.label))
         self._findings += machine.backup_findings(await BACKUPS.get(db.store), db.now())
         if self._routes:
-            self._findings += telling.receiver_findings(self._routes, status)
+            self._findings += telling.receiver_findings(self._routes, status, has_sent=self._sends)
             self._findings += await telling.rota_findings(self._routes, db)
         sample = await recent_alerts(db)
         if self._mappings:
@@ -149,7 +166,10 @@ def _shape_findings(found: Survey) -> Iterator[Finding]:
     for difference, count in harmless_last[:_DIFFERENCES_SHOWN]:
         what = f"{difference.oddity} {shorten(difference.name, _NAME_LENGTH)}".strip()
         text = f"{shorten(difference.message_type, _NAME_LENGTH)}: {what}, in {count:,} of {total:,} sampled alerts."
-        yield advice(Area.SHAPES, text, _REMEDIES[difference.oddity])
+        # An odd alert may lack an id. If most do, the fields have other names, and every failure is only Minor.
+        is_usual = count > found.alerts_by_type[difference.message_type] / 2
+        finding = wrong if difference.oddity is Oddity.MISSING_FIELD and is_usual else advice
+        yield finding(Area.SHAPES, text, _REMEDIES[difference.oddity])
     if len(found.counts) > _DIFFERENCES_SHOWN:
         more = len(found.counts) - _DIFFERENCES_SHOWN
         yield advice(Area.SHAPES, f"More differences: {more:,}.", "`doctor --report` has them all.")

@@ -1,11 +1,12 @@
-"""The troubles and the advice of `status`, as findings. `doctor` has no judgement of its own about these."""
+"""The troubles and the advice of `status`, as findings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bridge.common.durations import spell_duration
 from bridge.features.doctor.findings import Area, Finding, advice, ok, skipped, wrong
 from bridge.features.upkeep.status import BridgeStatus
 from bridge.features.upkeep.status_answer import advice_on
+from bridge.sources.intake.turned_away import Spell
 
 _AREAS = {
     Area.STORE: ("away", "unwritable"),
@@ -28,6 +29,7 @@ _REMEDIES = {
     "completed": 'Give each task of those projects the "completed" rule, on the bridge\'s channel.',
     "receiver": "Check its address and secret in the routes file, then run `notify test` with its name.",
     "sync": "Run `doctor --ask-dataphin`, which tries the key's rights.",
+    "backup": "Check the folder's room and owner, and that the unit's ReadWritePaths has it. Then restart `serve`.",
     "job": "Look for `job failed` in the server's log.",
 }
 """For those whose own words do not say what to do."""
@@ -45,6 +47,13 @@ def health_findings(status: BridgeStatus) -> Iterator[Finding]:
     if status.partitions is not None:
         lag = sum(each.lag for each in status.partitions)
         yield ok(Area.KAFKA, f"Kafka answers. Records that wait for a worker: {lag:,}.")
+
+
+def refusal_findings(young_spells: Iterable[Spell]) -> Iterator[Finding]:
+    """Alerts that do not get in are a trouble only after two minutes, and whoever is setting up cannot wait."""
+    for spell in young_spells:
+        text = f"Alerts that have just failed to get in: {spell.count:,}, the last because {spell.cause}."
+        yield wrong(Area.ALERTS, text, "Check the URL, the token and the body in Dataphin's message channel.")
 
 
 def _area_of(kind: str) -> Area:

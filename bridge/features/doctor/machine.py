@@ -1,5 +1,6 @@
 """What is on this machine: the store's file, the tokens and the backups."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,12 +10,23 @@ from bridge.common.errors import BridgeError
 from bridge.features.doctor.findings import Area, Finding, advice, ok, skipped, wrong
 from bridge.features.upkeep.backup.status import BackupStatus
 from bridge.runtime.watched import WatchedFiles
+from bridge.shell import wiring
 from bridge.shell.settings import ServeSettings
 from bridge.shell.web.auth.proxy import proxy_of
 from bridge.shell.web.auth.tokens import Role, todays_tokens
 
 _MEGABYTE = 10**6
 _LITTLE_ROOM = 500 * _MEGABYTE
+
+
+def store_remedy(settings: ServeSettings) -> str:
+    """For a store that cannot be opened. With a slash too few, `init` would make a second store in the wrong place."""
+    path = Path(settings.store.partition(":///")[2])
+    from_root = Path("/", path)
+    is_astray = not os.path.lexists(path.parent) and os.path.lexists(from_root.parent)
+    if wiring.is_embedded(settings) and is_astray:
+        return f"An absolute path needs four slashes. Run no `init`, but set BRIDGE_STORE=sqlite:///{from_root}."
+    return "The checks that need the store wait for that: see docs/one-server.md."
 
 
 def disk_findings(store_file: Path) -> Iterator[Finding]:
@@ -36,6 +48,15 @@ def access_findings(settings: ServeSettings) -> Iterator[Finding]:
         yield advice(Area.SERVER, "There are no tokens, so `serve` is for this machine alone.", remedy)
     elif not settings.kafka and not any(token.role is Role.INTAKE for token in tokens):
         yield wrong(Area.SERVER, "No token has the role intake, so alerts are refused.", "Add dataphin:intake:SECRET.")
+
+
+def backup_folder_findings(folder: Path) -> Iterator[Finding]:
+    """`serve` would find this out only when the next backup is due. It makes a folder that is missing."""
+    folder = folder.expanduser().absolute()
+    nearest = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    if not (os.access(nearest, os.W_OK | os.X_OK) and nearest.is_dir()):
+        text = f"This user cannot write backups to {folder}."
+        yield advice(Area.BACKUPS, text, "Make it a folder that belongs to the user of `serve`.")
 
 
 def backup_findings(status: BackupStatus | None, now: int) -> Iterator[Finding]:

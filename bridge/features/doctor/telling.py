@@ -11,12 +11,13 @@ from bridge.features.oncall.covers import CoverLog
 from bridge.features.oncall.duty import Duty
 from bridge.features.upkeep.status import BridgeStatus
 from bridge.shell.cli.times import Times
+from bridge.shell.settings import NotifySettings
 from bridge.store.database import Database
 
 _REMEDIES = {"order": "Move it above that one, or remove it.", "reach": "Add that to their line in the routes file."}
 
 
-def routes_findings(routes: Routes, console: str | None, now: int) -> Iterator[Finding]:
+def routes_findings(routes: Routes, now: int) -> Iterator[Finding]:
     yield ok(Area.ROUTES, f"The file is valid. Receivers: {len(routes.receivers)}; routes: {len(routes.routes)}.")
     for subject, text in warnings_about(routes, now):
         finding = wrong if subject == "gaps" else advice
@@ -27,16 +28,15 @@ def routes_findings(routes: Routes, console: str | None, now: int) -> Iterator[F
     if routes.expect_alerts_every is None:
         text = "No pulse is expected, so a broken channel looks like a quiet night for a day or more."
         yield advice(Area.ALERTS, text, "Schedule a tiny task, and set `expect_alerts_every`: see docs/dataphin.md.")
-    if console is None:
-        yield advice(
-            Area.ROUTES, "Messages have no link to their incident.", "Set BRIDGE_URL to the console's address."
-        )
 
 
-def receiver_findings(routes: Routes, status: BridgeStatus) -> Iterator[Finding]:
-    """Goes by what the notifier has sent. A receiver that fails is among the troubles."""
+def receiver_findings(routes: Routes, status: BridgeStatus, *, has_sent: bool) -> Iterator[Finding]:
+    """Goes by what the notifier has sent. A receiver that fails is among the troubles.
+
+    `has_sent` says that each receiver which does not ring has just had a test message.
+    """
     if status.notifier is None:
-        remedy = "Start `serve` with the same BRIDGE_ROUTES."
+        remedy = "Start `serve` with the same BRIDGE_ROUTES, or restart it if that is new."
         yield wrong(Area.RECEIVERS, "No notifier has run on this store, so nobody is told.", remedy)
         return
     known = {each.name: each for each in status.notifier.receivers}
@@ -48,16 +48,16 @@ def receiver_findings(routes: Routes, status: BridgeStatus) -> Iterator[Finding]
             continue
         elif sent := known[name].last_sent:
             yield ok(Area.RECEIVERS, f"{name} took a message {spell_duration(max(0, status.now - sent))} ago.")
-        else:
+        elif name in routes.voices or not has_sent:
             test = f"notify test {name} --who PERSON" if name in routes.voices else "doctor --send"
             yield skipped(Area.RECEIVERS, f"The notifier has sent nothing to {name} yet.", f"`{test}` tries it.")
 
 
-async def sending_findings(routes: Routes, console: str | None) -> AsyncIterator[Finding]:
+async def sending_findings(routes: Routes, settings: NotifySettings) -> AsyncIterator[Finding]:
     """Sends a test message to each receiver, but rings nobody."""
     for name in (name for name in routes.receivers if name not in routes.voices):
         try:
-            await send_test(routes, name, console)
+            await send_test(routes, name, settings)
         except BridgeError as error:
             yield wrong(Area.RECEIVERS, str(error), "Check its address and secret, and the way from here to it.")
         else:

@@ -3,8 +3,8 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 import typer
 
@@ -32,6 +32,7 @@ from bridge.shell.context import board_for, reader_for
 from bridge.shell.process import health_for
 from bridge.shell.settings import NotifySettings
 from bridge.store.database import Database, is_ready, open_database
+from bridge.store.fixed_settings import FixedSettings
 
 _UNROUTED_SHOWN = 10
 
@@ -86,7 +87,7 @@ async def test(
     routes = routes_of(settings)
     if receiver not in routes.receivers:
         raise UsageError(f"There is no receiver {shorten(receiver, 50)}. The file has {', '.join(routes.receivers)}.")
-    await send_test(routes, receiver, settings.url, who)
+    await send_test(routes, receiver, settings, who)
     say(
         f"The service took the call. Ask {who} whether it rang."
         if receiver in routes.voices
@@ -94,9 +95,9 @@ async def test(
     )
 
 
-async def send_test(routes: Routes, receiver: str, console: str | None, who: str | None = None) -> None:
-    """Raises `BridgeError` unless all of the message went."""
-    wording = Wording(routes, receiver, UTC, console)
+async def send_test(routes: Routes, receiver: str, settings: NotifySettings, who: str | None = None) -> None:
+    """Raises `BridgeError` unless all of the message went. It opens no store, so its zone is that of the settings."""
+    wording = Wording(routes, receiver, ZoneInfo(settings.timezone or FixedSettings.timezone), settings.url)
     message = _test_message(wording, who)
     try:
         async with http_client() as http:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from bridge.runtime.jobs import Job
+from bridge.runtime.jobs import Job, briefly
 from bridge.sources.intake.intake import Intake
 from bridge.sources.mapping.loader import Mappings
 from bridge.store.database import Database
@@ -25,7 +25,7 @@ async def announce_rules(intake: Intake) -> None:
 
 
 def announcing(intake: Intake) -> Job:
-    """A new policy is announced at once."""
+    """A new policy is announced at once. A writer that stops in good order is at once no longer listed."""
     announced = ""
 
     async def announce() -> None:
@@ -33,7 +33,13 @@ def announcing(intake: Intake) -> Job:
         announced = intake.mapper.mappings.digest
         await announce_rules(intake)
 
-    return Job("rules in use", announce, ANNOUNCE_EVERY, is_due=lambda: announced != intake.mapper.mappings.digest)
+    return Job(
+        "rules in use",
+        announce,
+        ANNOUNCE_EVERY,
+        is_due=lambda: announced != intake.mapper.mappings.digest,
+        close=lambda: briefly(_RULES.remove(intake.db.store, intake.clock_watch.writer)),
+    )
 
 
 async def writers_by_rules(db: Database) -> dict[str, list[str]]:

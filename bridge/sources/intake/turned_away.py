@@ -157,6 +157,12 @@ async def forget_unread(db: Database) -> None:
         await _OF_DATAPHIN.spells.remove(db.store, intake)
 
 
+async def read_young_spells(db: Database) -> list[Spell]:
+    """Those that are no trouble yet, for someone who has just tested Dataphin's channel."""
+    spells = [spell for kind in (_OF_STRANGERS, _OF_DATAPHIN) for spell in (await kind.spells.read(db.store)).values()]
+    return [spell for spell in spells if is_within(_TROUBLE_AFTER, spell.since, db.now())]
+
+
 @dataclass
 class _IntakeSigns(Signs):
     kind: _Kind

@@ -1,22 +1,29 @@
 """`doctor`, on set-ups that are missing, broken and sound."""
 
 import json
+import socket
 
 import pytest
+from typer.main import get_command
 
 from bridge.features.demo.samples import alerts
 from bridge.features.demo.samples.demo import demo_night
+from bridge.features.doctor.environment import KNOWN_VARIABLES
 from bridge.features.doctor.examination import Examination, write_report
 from bridge.features.upkeep.backup.status import BACKUPS, BackupStatus
+from bridge.shell.cli.menu import build_menu
 from bridge.shell.settings import ServeSettings
+from bridge.sources.intake.turned_away import TurnedAwayWatch
+from tests.shell.cli.test_help import commands_under
 from tests.support.dataphin import SECRET, Dataphin, parameters_of, refusal
-from tests.support.program import lines
+from tests.support.program import eventually, lines
+from tests.support.serving import TOKENS, serving
 from tests.support.stand_in import Reply
 from tests.support.stores import NOW, TONIGHT, feed
 
 
-async def examine(url, *, sends=False, asks_dataphin=False, **settings):
-    checkup = await Examination(ServeSettings(store=url, **settings), sends=sends, asks_dataphin=asks_dataphin).run()
+async def examine(store, *, sends=False, asks_dataphin=False, **settings):
+    checkup = await Examination(ServeSettings(store=store, **settings), sends=sends, asks_dataphin=asks_dataphin).run()
     return [f"{each.verdict} {each.area}: {each.text} {each.remedy}" for each in checkup.findings]
 
 
@@ -78,6 +85,86 @@ async def test_it_sends_only_when_asked(bridge, sqlite_url, hooks, tmp_path):
 
     found = await examine(sqlite_url, routes=routes, sends=True)
     assert has(found, "ok receivers", "to team") and has(found, "wrong receivers", "Not sent to gone")
+    assert "CST" in str(hooks.received[0])  # The time is in Dataphin's zone, as an incident's is.
+
+
+@pytest.mark.parametrize(
+    ("reply", "verdict"),
+    [(Reply(status=502), "wrong"), (Reply({"another": "site"}), "wrong"), (Reply(status=401), "skipped")],
+)
+async def test_it_tries_the_address_of_the_links_only_when_asked(bridge, sqlite_url, hooks, reply, verdict):
+    hooks.mishap = lambda request: reply
+
+    await examine(sqlite_url, url=hooks.url)
+    assert hooks.received == []
+
+    assert has(await examine(sqlite_url, url=hooks.url, sends=True), f"{verdict} server", hooks.url, "HTTP")
+
+
+async def test_it_names_a_proxy_that_is_down(bridge, sqlite_url):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        found = await examine(sqlite_url, url=f"http://127.0.0.1:{not_listening.getsockname()[1]}", sends=True)
+
+    assert has(found, "wrong server", "cannot be reached", "Check the proxy")
+
+
+async def test_it_says_at_once_why_an_alert_was_turned_away(either, either_url):
+    watch = TurnedAwayWatch(either.db, "serve")
+    watch.turned_away(401, b'{"message_type": "BATCH_PROCESS_ALARM"}')
+    await watch.save()
+    assert has(await examine(either_url), "wrong alerts", "the token is wrong")
+
+    watch.took_one()
+    await watch.save()
+    assert not has(await examine(either_url), "wrong alerts", "the token is wrong")
+
+
+async def test_missing_ids_are_wrong_only_if_most_alerts_lack_them(bridge, sqlite_url):
+    await feed(bridge, [alerts.batch(NOW, "ERROR", "odd", instance_id=None)])
+    assert has(await examine(sqlite_url), "wrong shapes", "missing field instance_id", "aliases")
+
+    await feed(bridge, [alerts.batch(NOW, "ERROR", task) for task in ("orders", "stock")])
+    assert has(await examine(sqlite_url), "advice shapes", "missing field instance_id")
+
+
+def test_it_names_slips_in_the_settings(run, tmp_path):
+    (tmp_path / "routes.yaml").write_text("{receivers: {team: {webhook: {url: $BRIDGE_HOOK}}}, routes: [to: team]}")
+    run.env |= {"BRIDGE_BACKUP": "backups", "BRIDGE_HOOK": "http://127.0.0.1/hook", "BRIDGE_ROUTES": "routes.yaml"}
+
+    shown = run(
+        "doctor", "--json", "--store", f"sqlite://{tmp_path}/a.db", "--backups", "routes.yaml/in", code=1
+    ).stdout
+
+    assert "Did you mean BRIDGE_BACKUPS?" in shown and "BRIDGE_HOOK" not in shown
+    assert f"BRIDGE_STORE=sqlite:///{tmp_path}/a.db" in shown
+    assert "cannot write backups" in shown
+    assert "such as https://" in run("doctor", "--url", "alarms.example.com", code=2).stderr
+
+
+def test_it_knows_the_variables_of_every_command():
+    options = [option for command in commands_under(get_command(build_menu(""))) for option in command.params]
+
+    assert {"BRIDGE_PORT"} < {option.envvar for option in options if option.envvar} <= KNOWN_VARIABLES
+
+
+def test_it_names_what_has_changed_since_serve_started_and_sees_it_stop(run, tmp_path, hooks):
+    def about_the_server():
+        findings = run.json("doctor", code=1)["findings"]
+        return [f"{each['verdict']}: {each['text']}" for each in findings if each["area"] == "server"]
+
+    (tmp_path / "routes.yaml").write_text("{receivers: {team: {webhook: {url: $HOOK}}}, routes: [to: team]}")
+    run.env |= {"HOOK": f"{hooks.url}/old-secret", "BRIDGE_ROUTES": "routes.yaml"}
+    with serving(run, "serve", "--tokens", TOKENS) as server:
+        run.env["BRIDGE_TOKENS"] = TOKENS
+        (unchanged,) = eventually(lambda: [each for each in about_the_server() if "No `serve`" not in each])
+        run.env["HOOK"] = f"{hooks.url}/new-secret"
+        changed = about_the_server()
+        assert server.stop() == 0
+
+    assert unchanged.startswith("ok: Seen running")
+    assert has(changed, "wrong", "other values than this command has, for HOOK.") and "secret" not in str(changed)
+    assert about_the_server() == ["wrong: No `serve` or `worker` is running on this store."]
 
 
 async def test_it_reads_from_dataphin_only_when_asked_and_names_the_project_without_rights(bridge, sqlite_url):
