@@ -15,7 +15,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from bridge.alarms.model import Observation, Position, TimedMask
 from bridge.alarms.runs import ReportedFinish, Run
-from bridge.alarms.summary import TreeSummary
+from bridge.alarms.summary import Rank, TreeSummary
 from bridge.alarms.tree import Phase, State
 from bridge.common.language.words import Words
 from bridge.common.validation import faults_in
@@ -29,7 +29,7 @@ _OBSERVATIONS = TypeAdapter(
     list[Observation], config=ConfigDict(alias_generator=lambda name: _STORED_AS.get(name, name), defer_build=True)
 )
 _state_reader = cache(lambda: TypeAdapter(State))
-decode_summary = TypeAdapter(TreeSummary).validate_json
+decode_summary = TypeAdapter(TreeSummary).validator.validate_json
 decode_phase = TypeAdapter(Phase).validate_json
 
 _CURRENT_STATE = f'{{"fold":{FOLD_VERSION},'
@@ -89,9 +89,13 @@ def decode_state(text: str, *, any_version: bool = False) -> State | None:
         return None
 
 
-def encode(value: TreeSummary | Phase | Run | ReportedFinish | TimedMask | Words | None) -> str:
+def encode(value: TreeSummary | Rank | Phase | Run | ReportedFinish | TimedMask | Words | None) -> str:
     """The text of a column that holds one value. None is stored as empty text."""
     return _json(value).decode() if value else ""
+
+
+def decode_rank(text: str | None) -> Rank | None:
+    return Rank(*orjson.loads(text)) if text else None
 
 
 def decode_run(text: str | None) -> Run | None:

@@ -1,6 +1,7 @@
 """Is an alarm usual for its element and parameter? See docs/insights.md."""
 
 from collections.abc import Sequence
+from functools import cache
 from statistics import median_high
 from typing import NamedTuple
 
@@ -59,12 +60,16 @@ class Focus(NamedTuple):
         return self.wording.format_map(self.facts)
 
 
+@cache
+def _first_time(days_on_record: int) -> Focus:
+    return Focus(0, is_usual_hour=False, is_worse=False, is_unexpected=True, days_on_record=days_on_record)
+
+
 def focus_of(opened: int, severity: Severity, openings: Sequence[Opening], first_day: int) -> Focus:
     """`first_day` is the first of which the store knows anything."""
     earlier = [each for each in openings if opened - DAYS * DAY - _ABOUT_THIS_HOUR <= each.time < opened]
     if not earlier:
-        on_record = min(max(opened // DAY - first_day, 0), DAYS)
-        return Focus(0, is_usual_hour=False, is_worse=False, is_unexpected=True, days_on_record=on_record)
+        return _first_time(min(max(opened // DAY - first_day, 0), DAYS))
     days = set()
     days_at_this_hour = set()
     for each in earlier:

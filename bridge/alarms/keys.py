@@ -33,5 +33,9 @@ def record_key(agent: int, number: int) -> str:
     return f"{agent}_{number}"
 
 
+def parameter_in(key: str) -> int:
+    return int(key.split("_", 3)[2])
+
+
 def element_in(key: str) -> int:
     return int(key.split("_", 2)[1])

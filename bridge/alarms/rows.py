@@ -9,7 +9,7 @@ from bridge.alarms import codec
 from bridge.alarms.fold.outcome import EarlierPhase, Outcome, Point, RunFinish, TraitOnset
 from bridge.alarms.keys import EVERYTHING, entity_key, record_key, split_alarm_key
 from bridge.alarms.model import rca_level, split_id
-from bridge.alarms.runs import ReportedFinish, run_of
+from bridge.alarms.runs import ReportedFinish, run_of, table_of
 from bridge.alarms.summary import summarise
 from bridge.alarms.tree import MAX_AGE, Record, Root, Tree
 from bridge.common.durations import DAY
@@ -22,6 +22,8 @@ OURS = "Bridge"
 """The owner of the properties that are not from an alert's metadata."""
 # A tree that ended within retention began at most MAX_AGE before, and must still be whole.
 GRACE = MAX_AGE + DAY
+FINISHES_ARE_RECENT = 2 * DAY
+"""A finish can be found by its run's names for at least this long."""
 
 _EXTERNAL = 30
 _ALARM_PROPERTY = 49
@@ -64,7 +66,7 @@ def _history_rows(alarm: str, outcome: Outcome, columns: _RecordColumns, retenti
     for onset in outcome.onsets:
         yield _onset_row(alarm, onset, retention)
     for finish in outcome.finishes:
-        yield _finish_row(alarm, finish, retention)
+        yield from _finish_rows(alarm, finish, retention)
     for time, expected in outcome.deadlines:
         yield tables.DEADLINES.row(
             day=time // DAY, time=time, alarm=alarm, expected=expected, kept_until=expiry(time, retention)
@@ -107,6 +109,7 @@ def _standing_rows(alarm: str, outcome: Outcome, columns: _RecordColumns, retent
             due=state.due(),
             standing=MASKED if summary.masked else summary.severity.label,
             team=summary.team,
+            rank=codec.encode(summary.rank),
             summary=codec.encode(summary),
         )
     elif mask := state.timed_mask:
@@ -200,19 +203,22 @@ def _onset_row(alarm: str, onset: TraitOnset, retention: int) -> Row:
     )
 
 
-def _finish_row(alarm: str, finish: RunFinish, retention: int) -> Row:
+def _finish_rows(alarm: str, finish: RunFinish, retention: int) -> Iterator[Row]:
     about = finish.about
+    run = run_of(about)
     started = dict(about.properties).get("execute_start_time", "")
     reported = ReportedFinish(about.address.element.name, started, about.task_owner) if finish.reported else None
-    return tables.FINISHES.row(
-        day=finish.time // DAY,
-        time=finish.time,
-        alarm=alarm,
-        run=codec.encode(run_of(about)),
-        scope=about.scope,
-        reported=codec.encode(reported),
-        kept_until=expiry(finish.time, retention),
-    )
+    columns: dict[str, Any] = {
+        "day": finish.time // DAY,
+        "time": finish.time,
+        "alarm": alarm,
+        "run": codec.encode(run),
+        "scope": about.scope,
+    }
+    yield tables.FINISHES.row(**columns, reported=codec.encode(reported), kept_until=expiry(finish.time, retention))
+    names = (run.instance, run.node, table_of(run.task)) if run else ()
+    for name in filter(None, names):
+        yield tables.RECENT_FINISHES.row(**columns, name=name, kept_until=_day_end(finish.time) + FINISHES_ARE_RECENT)
 
 
 def _phase_row(alarm: str, earlier: EarlierPhase, retention: int) -> Row:

@@ -1,5 +1,6 @@
 """A tree in one row: enough to list, filter, correlate and act on it without reading its chain."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from operator import attrgetter
 from typing import NamedTuple, TypedDict, Unpack
@@ -42,14 +43,25 @@ class Hint(NamedTuple):
     time: int
 
 
-class Urgency(NamedTuple):
-    """Sorts the worst first, then the newest. Those that are probably over come later, and masked ones last."""
+Urgency = tuple[bool, bool, int, int, str]
+"""Whether it is masked, whether it is probably over, its severity, its time of opening negated, and its root.
+
+So the worst sort first, then the newest. It is a plain tuple, since a named one is made and sorted at half the speed.
+"""
+
+
+class Rank(NamedTuple):
+    """What orders an open tree before its summary is read. `masked_until` is None for a mask with no end."""
 
     masked: bool
-    probably_over: bool
-    severity: Severity
-    newest_first: int
-    root: str
+    masked_until: int | None
+    severity: int
+    opened: int
+
+    def urgency_at_most(self, root: str, now: int) -> Urgency:
+        """The tree's urgency if it has no hint. A hint only sorts it later."""
+        is_masked = self.masked and (self.masked_until is None or self.masked_until > now)
+        return is_masked, False, self.severity, -self.opened, root
 
 
 class Annotations(TypedDict, total=False):
@@ -162,6 +174,10 @@ class TreeSummary:
         return self.phases[-1].severity
 
     @property
+    def worst_severity(self) -> Severity:
+        return min(map(_severity_of, self.phases))
+
+    @property
     def condition(self) -> Condition:
         return Condition(self.alerts, self.setback.known, self.severity)
 
@@ -227,7 +243,11 @@ class TreeSummary:
     @property
     def urgency(self) -> Urgency:
         phase = self.phases[-1]
-        return Urgency(phase.masked, self.hint is not None, phase.severity, -self.opened, self.root)
+        return phase.masked, self.hint is not None, phase.severity, -self.opened, self.root
+
+    @property
+    def rank(self) -> Rank:
+        return Rank(self.masked, self.masked_until, self.severity, self.opened)
 
     def at(self, time: int) -> "TreeSummary | None":
         """The tree as it stood at a past moment, or None if it was not open. `phases` must reach back that far.
@@ -265,9 +285,8 @@ class TreeSummary:
 
     def at_its_worst(self) -> "TreeSummary":
         """The tree for a post-mortem, in which a severity that dropped, or a mask, must not make it look mild."""
-        worst = min(phase.severity for phase in self.phases)
         copy = self._copy()
-        copy.phases = [*self.phases[:-1], self.phases[-1]._replace(severity=worst, masked=False)]
+        copy.phases = [*self.phases[:-1], self.phases[-1]._replace(severity=self.worst_severity, masked=False)]
         return copy
 
     def without_future_times(self, now: int) -> "TreeSummary":
@@ -287,6 +306,7 @@ class TreeSummary:
         return replace(self, phases=[*self.phases, unmasked], masked_until=None, silenced_by=[])
 
 
+_severity_of: Callable[[Phase], Severity] = attrgetter("severity")
 _all_fields = attrgetter(*(each.name for each in fields(TreeSummary)))
 
 

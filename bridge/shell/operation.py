@@ -66,6 +66,8 @@ class Operation(Generic[Asked, Found]):
     """The settings that its command takes."""
     reads_open_alarms: bool = True
     """Whether a server must bring its board of open alarms up to date first."""
+    wants_all_open: Callable[[Asked], bool] = lambda _: False
+    """Whether it goes through every open alarm. If it says so, its command reads them once, and not twice."""
     creates_store: Callable[[Asked], bool] = lambda _: False
     """Whether it makes an embedded store where there is none."""
     page_size: int | None = None

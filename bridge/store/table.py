@@ -11,6 +11,15 @@ Values = tuple[Any, ...]
 Columns = dict[str, str]
 
 
+class AsBytes(str):
+    """Names a column of JSON, to be read as UTF-8. As text, one Chinese character would double its size in memory.
+
+    A column that the store has compressed comes as text all the same.
+    """
+
+    __slots__ = ()
+
+
 def columns_of(declaration: str) -> Columns:
     return dict(column.split() for column in declaration.split(",") if column.strip())
 

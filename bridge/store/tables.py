@@ -43,7 +43,7 @@ DATA_POINTS = declare("datapoints", "d e; p w i", "d int, e int, p int, w int, i
 OPEN_TREES = declare(
     "open_trees",
     "shard; root",
-    "shard int, root text, alarm text, due timestamp, standing text, team text, summary text",
+    "shard int, root text, alarm text, due timestamp, standing text, team text, rank text, summary text",
 )
 CLOSED_TREES = declare("closed_trees", "day shard; root", "day int, shard int, root text, alarm text, summary text")
 ONSETS = declare(
@@ -53,6 +53,9 @@ ONSETS = declare(
 )
 FINISHES = declare(
     "finishes", "day; time alarm", "day int, time timestamp, alarm text, run text, scope text, reported text"
+)
+RECENT_FINISHES = declare(
+    "recent_finishes", "day; name time alarm", "day int, name text, time timestamp, alarm text, run text, scope text"
 )
 DEADLINES = declare("deadlines", "day; time alarm", "day int, time timestamp, alarm text, expected text")
 PHASES = declare("phases", "root; number", "root text, number int, time timestamp, alarm text, phase text")
@@ -95,7 +98,18 @@ REPLACED_ROOTS = declare("replaced_roots", "root; alarm", "root text, alarm text
 LEASES = declare("leases", "job; term", "job text, term bigint, holder text, until timestamp")
 
 DATAMINER = [ALARM, ACTIVE_ALARMS, TIMETRACE, INFO, INFOTRACE, ELEMENT_DATA, DATA, DATA_POINTS]
-SUMMARIES = [OPEN_TREES, CLOSED_TREES, ONSETS, FINISHES, DEADLINES, PHASES, WORDINGS, IGNORED, TIMED_MASKS]
+SUMMARIES = [
+    OPEN_TREES,
+    CLOSED_TREES,
+    ONSETS,
+    FINISHES,
+    RECENT_FINISHES,
+    DEADLINES,
+    PHASES,
+    WORDINGS,
+    IGNORED,
+    TIMED_MASKS,
+]
 FOLDED = DATAMINER + SUMMARIES
 HISTORY = [
     ALARM,

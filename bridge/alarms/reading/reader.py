@@ -42,6 +42,11 @@ class Reader:
         """The trees that are open, or were at a past moment, as they stood then. The worst come first."""
         return await self.annotated(await trees_at(self.db, at), at)
 
+    async def worst(self, count: int) -> tuple[list[TreeSummary], int]:
+        """The first of the open trees, and how many there are in all."""
+        trees = await self.trees()
+        return trees[:count], len(trees)
+
     async def annotated(self, trees: list[TreeSummary], at: int | None = None) -> list[TreeSummary]:
         for kind in self._annotators:
             trees = await self.part(kind).annotate(trees, at)

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from bridge.alarms import codec
@@ -13,10 +14,12 @@ from bridge.common.durations import DAY
 from bridge.common.errors import UsageError
 from bridge.common.ids import SHARDS, digest
 from bridge.store import tables
-from bridge.store.base import Store
+from bridge.store.base import Store, Stored
 from bridge.store.concurrency import together
 from bridge.store.database import Database
-from bridge.store.table import Table, Values
+from bridge.store.table import AsBytes, Table, Values
+
+SUMMARY = AsBytes("summary")
 
 
 class OpenShards:
@@ -29,8 +32,8 @@ class OpenShards:
 
     async def read(self, shard: int) -> list[TreeSummary]:
         now = self._db.now()
-        rows = await self._db.store.read(tables.OPEN_TREES, (shard,), columns=["summary"])
-        stored = {digest(row["summary"].encode()): row["summary"] for row in rows}
+        rows = await self._db.store.read(tables.OPEN_TREES, (shard,), columns=[SUMMARY])
+        stored = {digest(row["summary"]): row["summary"] for row in rows}
         known = self._decoded.get(shard, {})
         self._decoded[shard] = {key: known.get(key) or codec.decode_summary(each) for key, each in stored.items()}
         return _as_they_stand(self._decoded[shard].values(), now)
@@ -39,6 +42,10 @@ class OpenShards:
 async def open_in_shard(db: Database, shard: int) -> list[TreeSummary]:
     now = db.now()
     return _as_they_stand(await _summaries(db.store, tables.OPEN_TREES, (shard,)), now)
+
+
+def open_trees_in(rows: Iterable[Stored], now: int) -> list[TreeSummary]:
+    return _as_they_stand((codec.decode_summary(row["summary"]) for row in rows), now)
 
 
 def _as_they_stand(trees: Iterable[TreeSummary], now: int) -> list[TreeSummary]:
@@ -50,7 +57,7 @@ async def open_trees(db: Database) -> list[TreeSummary]:
 
 
 async def _summaries(store: Store, table: Table, partition: Values) -> list[TreeSummary]:
-    return [codec.decode_summary(row["summary"]) for row in await store.read(table, partition, columns=["summary"])]
+    return [codec.decode_summary(row["summary"]) for row in await store.read(table, partition, columns=[SUMMARY])]
 
 
 class Standing(NamedTuple):
@@ -102,4 +109,4 @@ async def trees_at(db: Database, at: int | None) -> list[TreeSummary]:
 
 
 def by_urgency(trees: list[TreeSummary]) -> list[TreeSummary]:
-    return sorted(trees, key=lambda tree: tree.urgency)
+    return sorted(trees, key=attrgetter("urgency"))

@@ -35,13 +35,13 @@ async def sweep_unless_worker(engine: Engine, census: Census | None = None) -> b
     return True
 
 
-async def catch_up(engine: Engine) -> None:
+async def catch_up(engine: Engine, census: Census | None = None) -> None:
     """Makes a store that no worker keeps true as of now.
 
     It writes nothing if nothing is due, and does not make a store whose server has stopped look fresh.
     """
     if not (await read_freshness(engine.db.store)).has_worker:
-        await _end_what_is_due(engine, engine.db.now())
+        await _end_what_is_due(engine, engine.db.now(), census)
 
 
 async def _end_what_is_due(engine: Engine, until: int, census: Census | None = None) -> Freshness:

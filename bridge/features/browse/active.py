@@ -1,5 +1,7 @@
 """What is broken?"""
 
+from dataclasses import replace
+
 from bridge.alarms.reading.alarm_results import ALARM_COLUMNS, AlarmResult
 from bridge.alarms.reading.listing import Listing, ListingRequest, page_of
 from bridge.alarms.summary import TreeSummary
@@ -11,8 +13,16 @@ from bridge.shell.operation import Csv, Operation
 
 async def ask_active(context: Context, request: ListingRequest) -> Listing[TreeSummary]:
     """List the open alarms, worst first."""
+    if request.limit and not (request.at or _wants_all(request)):
+        # One more than the page shows whether there is a next one.
+        trees, total = await context.reader.worst(request.limit + 1)
+        return replace(page_of(trees, request, at=None), total=total)
     at = context.reader.moment(request.at)
     return page_of(request.select(await context.reader.trees(at)), request, at)
+
+
+def _wants_all(request: ListingRequest) -> bool:
+    return not request.at and bool(request.any_given or request.cursor or not request.limit)
 
 
 def _print(terminal: Terminal, found: Listing[TreeSummary], request: ListingRequest) -> None:
@@ -30,4 +40,5 @@ ACTIVE = Operation(
     text=_print,
     remarks=extent_of,
     csv=Csv(ALARM_COLUMNS),
+    wants_all_open=_wants_all,
 )

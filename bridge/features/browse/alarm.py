@@ -192,6 +192,7 @@ SHOW = Operation(
     function=ask_alarm,
     result=AlarmDetailResult,
     routes=["GET /alarms/{root}"],
+    wants_all_open=lambda _: True,
     text=_print,
     remarks=_remarks,
 )

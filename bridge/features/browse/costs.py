@@ -6,7 +6,7 @@ from datetime import tzinfo
 from bridge.alarms.summary import TreeSummary
 from bridge.common.durations import DAY, HOUR, MINUTE
 from bridge.common.weekdays import clock_of
-from bridge.features.incidents.correlator import read_finishes
+from bridge.features.incidents.hints import read_finishes
 from bridge.store.database import Database
 
 _NIGHT_BEGINS = 22 * HOUR

@@ -251,6 +251,7 @@ _PROJECTS = Operation(
     function=ask_projects,
     result=list[ProjectResult],
     text=_print_projects,
+    wants_all_open=lambda _: True,
     csv=Csv(["project", *_COLUMNS], lambda projects: (child for each in projects for child in each["children"])),
 )
 ELEMENTS = Operation(
@@ -261,5 +262,6 @@ ELEMENTS = Operation(
     text=_print_elements,
     remarks=extent_of,
     csv=Csv(_COLUMNS),
+    wants_all_open=lambda _: True,
     variants={"name": _VALUES, "tree": _PROJECTS},
 )

@@ -50,6 +50,7 @@ HANDOVER = Operation(
     function=ask_handover,
     result=HandoverResult,
     routes=["GET /handover"],
+    wants_all_open=lambda _: True,
     text=print_handover,
     view=View("/handover", "Hand-over", TabGroup.SHIFT, FILTERS, costly=True, template="handover.html"),
 )

@@ -16,6 +16,6 @@ FEATURE = Feature(
     },
     groups={"lineage": "What depends on what."},
     routes=["lineage.upload.router", "views.router"],
-    annotators=["correlator.Hints"],
+    annotators=["hints.Hints"],
     exported=TABLES,
 )

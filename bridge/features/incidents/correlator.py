@@ -1,7 +1,7 @@
 """Reads what correlation needs: now, at a past moment, or for a span."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from bridge.alarms import codec
@@ -27,24 +27,21 @@ from bridge.features.incidents.correlation.delays import (
 from bridge.features.incidents.correlation.evidence import Dependencies, Onset
 from bridge.features.incidents.correlation.graph import Graph
 from bridge.features.incidents.correlation.incidents import Incident, correlate
-from bridge.features.incidents.correlation.links import LOOKS_AHEAD, LOOKS_BACK
+from bridge.features.incidents.correlation.links import LOOKS_AHEAD, LOOKS_BACK, find_edges, with_trait
 from bridge.features.incidents.correlation.recovery import (
-    Finish,
-    can_be_hinted,
     can_fail_runs,
     failures_by_rule,
     is_lingering,
-    may_hint_at,
     probably_over,
-    with_hints,
 )
 from bridge.features.incidents.lineage.imports import Lineage, read_lineage_at
 from bridge.features.incidents.lineage.learned import instances_carried, read_downstream, read_readers
 from bridge.features.incidents.lineage.spellings import with_spellings_joined
+from bridge.runtime.breaks import Breaks
 from bridge.store.base import Store
 from bridge.store.concurrency import together
 from bridge.store.database import Database
-from bridge.store.tables import CLOSED_TREES, FINISHES, ONSETS
+from bridge.store.tables import CLOSED_TREES, ONSETS
 
 # A run that was mended longer ago than this before another was late is not taken for its cause.
 DELAY_LASTS = DAY
@@ -52,7 +49,6 @@ DELAY_LASTS = DAY
 _CARRIED_FOR = 7 * DAY
 _SPELLINGS_LAST = 10 * MINUTE
 _NO_GRAPH = Graph()
-HINTS_LOOK_BACK = 2 * DAY
 _ONSET_COLUMNS = ["time", "root", "trait", "subject", "alarm", "run", "scope"]
 
 
@@ -110,17 +106,24 @@ class Correlator:
         return sorted(found, key=lambda incident: incident.urgency)
 
     async def _incidents_in_scope(self, trees: list[TreeSummary], at: int | None) -> list[Incident]:
+        breaks = Breaks()
         waiting = [tree for tree in trees if is_waiting(tree)]
-        graph = await self._graph_for(trees, waiting, at)
-        mended = latest_attempts(await self._mended_causes(trees, waiting, graph, at), still_open=trees)
-        blockers = blockers_among([*trees, *mended])
-        known = await self._dependencies(trees, blockers, waiting, graph)
-        scope = trees[0].scope
+        sources = with_trait(Trait.DATA_SOURCE, trees)
+        scope, tenant = trees[0].scope, trees[0].tenant
+        graph = await self._lookups.graph(tenant, at) if waiting or sources else _NO_GRAPH
+        mended: list[TreeSummary] = []
+        blockers: list[Blocker] = []
+        if waiting:
+            mended = latest_attempts(await self._mended_causes(trees, waiting, graph, at), still_open=trees)
+            blockers = blockers_among([*trees, *mended])
+        known = await self._dependencies(tenant, sources, blockers, graph)
+        await breaks.take_if_due()
         holdups = self.holdups[scope] = Holdups(waiting, blockers, known, self.holdups.get(scope))
         delays = holdups.delays
         holding_up = {delay.blocker.root for delay in delays}
         shown = [*trees, *(tree for tree in mended if tree.root in holding_up)]
-        incidents = correlate(shown, await self._onsets_around_failures(shown, at), delays, known)
+        await breaks.take_if_due()
+        incidents = await self._correlate(shown, delays, known, at)
         if lingering := [incident for incident in incidents if is_lingering(incident)]:
             await self._judge_lingering(lingering, trees, known, at)
         return incidents
@@ -150,8 +153,11 @@ class Correlator:
 
     async def _past_in_scope(self, trees: list[TreeSummary], until: int) -> list[Incident]:
         waiting = [tree for tree in trees if is_waiting(tree)]
-        blockers = blockers_among(trees)
-        known = await self._dependencies(trees, blockers, waiting, await self._graph_for(trees, waiting, until))
+        sources = with_trait(Trait.DATA_SOURCE, trees)
+        tenant = trees[0].tenant
+        graph = await self._lookups.graph(tenant, until) if waiting or sources else _NO_GRAPH
+        blockers = blockers_among(trees) if waiting else []
+        known = await self._dependencies(tenant, sources, blockers, graph)
         # Each night is linked by the dependencies that were known then.
         by_day = defaultdict(list)
         for tree in waiting:
@@ -161,22 +167,32 @@ class Correlator:
             then = replace(known, graph=await self._lookups.graph(own[0].tenant, max(tree.opened for tree in own)))
             near = [each for each in blockers if each.ended > day * DAY - DELAY_LASTS]
             delays += Holdups(own, near, then).delays
-        return correlate(trees, await self._onsets_around_failures(trees, None), delays, known, is_history=True)
+        return await self._correlate(trees, delays, known, at=None, is_history=True)
 
-    async def _graph_for(self, trees: list[TreeSummary], waiting: list[TreeSummary], at: int | None) -> Graph:
-        is_needed = waiting or any(Trait.DATA_SOURCE in tree.traits for tree in trees)
-        return await self._lookups.graph(trees[0].tenant, at) if is_needed else _NO_GRAPH
+    async def _correlate(
+        self,
+        trees: list[TreeSummary],
+        delays: list[Delay],
+        known: Dependencies,
+        at: int | None,
+        *,
+        is_history: bool = False,
+    ) -> list[Incident]:
+        breaks = Breaks()
+        onsets = await self._onsets_around_failures(trees, at)
+        await breaks.take_if_due()
+        by_root = {tree.root: tree for tree in trees}
+        edges = list(find_edges(by_root, onsets, delays, known, is_history=is_history))
+        await breaks.take_if_due()
+        return correlate(by_root, edges, is_history=is_history)
 
     async def _dependencies(
-        self, trees: list[TreeSummary], blockers: list[Blocker], waiting: list[TreeSummary], graph: Graph
+        self, tenant: str, sources: list[TreeSummary], blockers: list[Blocker], graph: Graph
     ) -> Dependencies:
-        tenant = trees[0].tenant
-        sources = [tree for tree in trees if Trait.DATA_SOURCE in tree.traits and tree.subject]
-        runs = [blocker.run for blocker in blockers] if waiting else []
         return Dependencies(
             graph=graph,
-            downstream=await self._lookups.downstream(tenant, runs),
-            readers=await self._lookups.readers(sources),
+            downstream=await self._lookups.downstream(tenant, [blocker.run for blocker in blockers]),
+            readers=await self._lookups.readers([source for source in sources if source.subject]),
             zone=self._db.zone,
         )
 
@@ -184,8 +200,6 @@ class Correlator:
         self, trees: list[TreeSummary], waiting: list[TreeSummary], graph: Graph, at: int | None
     ) -> list[TreeSummary]:
         """The runs that failed or overran, and have ended, on the business dates that others may be waiting on."""
-        if not waiting:
-            return []
         now = at or self._db.now()
         dates = {tree.run.date for tree in waiting if tree.run}
         first_late = min(tree.opened for tree in waiting)
@@ -221,9 +235,10 @@ class Correlator:
         return [tree for tree in closed if tree.ends <= now + MAX_SKEW]
 
     async def _onsets_around_failures(self, trees: list[TreeSummary], at: int | None) -> list[Onset]:
-        failures = sorted(time for tree in trees for time in tree.traits.get(Trait.FAILURE, ()))
+        failure = Trait.FAILURE.value
+        failures = sorted({time for tree in trees for time in tree.traits.get(failure, ())})
         onsets = await self._lookups.onsets(_spans_around(failures), trees[0].scope)
-        return [onset for onset in onsets if at is None or onset.time <= at]
+        return onsets if at is None else [onset for onset in onsets if onset.time <= at]
 
 
 def _by_scope(trees: list[TreeSummary]) -> Iterable[list[TreeSummary]]:
@@ -239,8 +254,12 @@ async def read_onsets(store: Store, spans: Iterable[tuple[int, int]], scopes: Co
         for start, stop in spans
         for day in range(start // DAY, stop // DAY + 1)
     )
-    found = (row for rows in reads for row in rows if (row["scope"] or "") in scopes)
-    return [Onset(run=codec.decode_run(row.pop("run")), **row) for row in found]
+    return [
+        Onset(row["time"], row["root"], row["trait"], row["subject"], row["alarm"], codec.decode_run(row["run"]), scope)
+        for rows in reads
+        for row in rows
+        if (scope := row["scope"] or "") in scopes
+    ]
 
 
 async def closed_trees_of(store: Store, onsets: list[Onset]) -> list[TreeSummary]:
@@ -259,34 +278,6 @@ async def incidents_of(reader: Reader, at: int | None = None) -> list[Incident]:
         return await reader.part(Correlator).incidents(await reader.trees(at), at)
 
     return await reader.as_of(at, "incidents", correlate_trees)
-
-
-class Hints:
-    """Adds to alarms the signs that they are over."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    async def annotate(self, trees: list[TreeSummary], at: int | None) -> list[TreeSummary]:
-        until = at or self._db.now() + MAX_SKEW
-        waiting = [tree for tree in trees if can_be_hinted(tree)]
-        oldest = min((tree.last_seen for tree in waiting), default=until)
-        after = max(until - HINTS_LOOK_BACK, oldest)
-        return with_hints(trees, await read_finishes(self._db.store, after, until, may_hint_at(waiting)))
-
-
-async def read_finishes(store: Store, after: int, until: int, is_wanted: Callable[[Run], bool] = bool) -> list[Finish]:
-    """Returns the finishes of that span, oldest first: all, or those of the runs that are wanted."""
-    reads = await together(
-        store.read(FINISHES, (day,), start=(after + 1,), stop=(until + 1,), columns=["time", "run", "scope", "alarm"])
-        for day in range(after // DAY, until // DAY + 1)
-    )
-    return [
-        Finish(row["time"], run, row["scope"], row["alarm"])
-        for rows in reads
-        for row in rows
-        if (run := codec.decode_run(row["run"])) and is_wanted(run)
-    ]
 
 
 def _spans_around(times: list[int]) -> Iterator[tuple[int, int]]:

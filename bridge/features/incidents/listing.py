@@ -69,6 +69,7 @@ INCIDENTS = Operation(
     function=ask_incidents,
     result=list[AnyIncidentResult],
     routes=["GET /incidents"],
+    wants_all_open=lambda request: not (request.at or request.since),
     text=_print,
     remarks=extent_of,
     csv=Csv(["incident", "cause", "kind", "evidence", *ALARM_COLUMNS], _member_rows),

@@ -1,7 +1,7 @@
 """Adds to alarms how usual each is for its element."""
 
 from bridge.alarms.focus import Focus, focus_of
-from bridge.alarms.keys import split_alarm_key
+from bridge.alarms.keys import parameter_in
 from bridge.alarms.summary import TreeSummary
 from bridge.features.insights.learned import Openings, read_openings
 from bridge.store.database import Database
@@ -11,6 +11,7 @@ OPENINGS_VERSION = Record("analysis", "openings", str)
 """A token that changes whenever the analysis has changed any element's openings, or the first day."""
 FIRST_DAY = Record("analysis", "first day", int)
 """The first day of which the store has history."""
+_NONE: Openings = {}
 
 
 class AlarmFocus:
@@ -34,7 +35,7 @@ class AlarmFocus:
             self._first_day = await FIRST_DAY.get(self._db.store) or 0
         known = self._openings if version == self._version else {}
         if version and (missing := elements - known.keys()):
-            known = known | {element: {} for element in missing} | await read_openings(self._db.store, missing)
+            known = known | dict.fromkeys(missing, _NONE) | await read_openings(self._db.store, missing)
         self._version = version
         self._openings = known
 
@@ -42,5 +43,5 @@ class AlarmFocus:
         """Call `read_openings` first. A historic run, or an alarm in a store that was never analysed, has no focus."""
         if not self._version or tree.is_historic:
             return None
-        openings = self._openings.get(tree.element_id, {}).get(split_alarm_key(tree.alarm).parameter, ())
-        return focus_of(tree.opened, min(phase.severity for phase in tree.phases), openings, self._first_day)
+        openings = self._openings.get(tree.element_id, {}).get(parameter_in(tree.alarm), ())
+        return focus_of(tree.opened, tree.worst_severity, openings, self._first_day)

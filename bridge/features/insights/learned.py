@@ -1,7 +1,7 @@
 """A little of what is known of each element, in a few partitions, so that a list of thousands is a few reads."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -20,6 +20,8 @@ Openings = dict[int, list[Opening]]
 
 TASK_KIND = "task"
 OPENINGS_KIND = "openings"
+# To pick a row by its key costs several times as much as to read it in its turn.
+_MOST_PICKED = 2_000
 
 
 @dataclass
@@ -41,19 +43,26 @@ async def read_task_trends(store: Store) -> dict[int, TaskTrend]:
     return {element: TaskTrend(**value) for element, value in (await _read(store, TASK_KIND, None)).items()}
 
 
-async def read_openings(store: Store, elements: Iterable[int] | None = None) -> dict[int, Openings]:
+async def read_openings(store: Store, elements: Collection[int] | None = None) -> dict[int, Openings]:
     return {
         element: {int(parameter): [Opening(*each) for each in listed] for parameter, listed in value.items()}
         for element, value in (await _read(store, OPENINGS_KIND, elements)).items()
     }
 
 
-async def _read(store: Store, kind: str, elements: Iterable[int] | None) -> dict[int, Any]:
-    if elements is None:
-        reads = await together(store.read(LEARNED, (kind, shard)) for shard in range(SHARDS))
+async def _read(store: Store, kind: str, elements: Collection[int] | None) -> dict[int, Any]:
+    if elements is None or len(elements) > _MOST_PICKED:
+        reads = await together(
+            store.read(LEARNED, (kind, shard), columns=["element", "value"]) for shard in range(SHARDS)
+        )
     else:
         shards = defaultdict(list)
         for element in elements:
             shards[element % SHARDS].append(element)
         reads = await together(store.pick(LEARNED, (kind, shard), keys) for shard, keys in shards.items())
-    return {row["element"]: orjson.loads(row["value"]) for rows in reads for row in rows}
+    return {
+        row["element"]: orjson.loads(row["value"])
+        for rows in reads
+        for row in rows
+        if elements is None or row["element"] in elements
+    }

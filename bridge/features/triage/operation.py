@@ -112,6 +112,7 @@ INCIDENT = Operation(
     function=ask_incident,
     result=BriefingResult,
     routes=["GET /incidents/{root}"],
+    wants_all_open=lambda _: True,
     text=_print,
     view=View("/incidents/{root}", "The incident", template="incident.html"),
 )

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -11,12 +11,15 @@ from pydantic import BaseModel, Field
 from bridge.alarms.match_fields import AlertMatch, matches_in
 from bridge.alarms.reading.listing import Listing
 from bridge.alarms.reading.names import unknown_names
+from bridge.alarms.writing.census import Census
 from bridge.alarms.writing.sweep import catch_up
 from bridge.common.errors import BridgeError, UsageError
 from bridge.shell import wiring
+from bridge.shell.cli.one_scan import OneScanReader
 from bridge.shell.cli.terminal import complain, remark
 from bridge.shell.cli.times import Times
 from bridge.shell.context import Context, context_for, engine_for
+from bridge.shell.features import parts
 from bridge.shell.settings import Settings
 from bridge.store.database import Database
 from bridge.store.freshness import read_freshness
@@ -75,12 +78,17 @@ async def asking(
     *,
     is_question: bool = True,
     create: bool = False,
+    wants_all: bool = False,
 ) -> AsyncIterator[Terminal]:
-    """Every answer to a question ends by saying how fresh the store is."""
+    """Every answer to a question ends by saying how fresh the store is. `wants_all` is as for `OneScanReader`."""
     if output.json_ and isinstance(output, CsvOutput) and output.csv:
         raise UsageError("Give --json or --csv, not both")
-    async with open_as_of_now(settings, create_embedded=create) as db:
-        yield Terminal(context_for(db, routes=settings.routes), output, Times(db.zone))
+    async with wiring.open_db(settings, create_embedded=create) as db:
+        context = context_for(db, routes=settings.routes)
+        reader = OneScanReader(db, parts("annotators"), wants_all=wants_all)
+        await _catch_up(db, reader.census)
+        # An action goes by the store itself, since a census trusts markers that are outside the promise.
+        yield Terminal(replace(context, reader=reader) if is_question else context, output, Times(db.zone))
         sys.stdout.flush()
         await warn_of_unknown_names(db, *matches_in(request))
         if is_question:
@@ -88,14 +96,18 @@ async def asking(
 
 
 @asynccontextmanager
-async def open_as_of_now(settings: Settings, *, create_embedded: bool = False) -> AsyncIterator[Database]:
-    """Opens the store and ends the alarms that are due, since there may be no worker or server to do so."""
-    async with wiring.open_db(settings, create_embedded=create_embedded) as db:
-        try:
-            await catch_up(engine_for(db))
-        except BridgeError as error:
-            remark(f"Alarms that are past their end may be listed as open: {error}", "yellow")
+async def open_as_of_now(settings: Settings) -> AsyncIterator[Database]:
+    async with wiring.open_db(settings) as db:
+        await _catch_up(db)
         yield db
+
+
+async def _catch_up(db: Database, census: Census | None = None) -> None:
+    """Ends the alarms that are due, since there may be no worker or server to do so."""
+    try:
+        await catch_up(engine_for(db), census)
+    except BridgeError as error:
+        remark(f"Alarms that are past their end may be listed as open: {error}", "yellow")
 
 
 async def warn_of_unknown_names(db: Database, *matches: AlertMatch) -> None:

@@ -4,8 +4,7 @@ import gc
 import inspect
 import signal
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Sequence
 from typing import Annotated, Any, get_args
 
 import orjson
@@ -33,8 +32,7 @@ class ActionOutput(JsonOutput):
 
 def command_of(operation: Operation[Asked, Found]) -> Command:
     async def command(settings: Settings, request: Asked, output: JsonOutput) -> int:
-        with _no_collecting() if isinstance(request, ListingRequest) else nullcontext():
-            return await run_operation(operation.variant_for(request), settings, request, output)
+        return await run_operation(operation.variant_for(request), settings, request, output)
 
     signature = inspect.signature(command)
     models = {"settings": operation.settings, "request": operation.request, "output": _output_of(operation)}
@@ -42,16 +40,6 @@ def command_of(operation: Operation[Asked, Found]) -> Command:
     command.__signature__ = signature.replace(parameters=typed)  # type: ignore[attr-defined]
     command.__doc__ = operation.function.__doc__
     return command
-
-
-@contextmanager
-def _no_collecting() -> Iterator[None]:
-    """A ranked list keeps all that it reads until it is printed, so the collector would walk that and free nothing."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def _output_of(operation: Operation[Any, Any]) -> type[JsonOutput]:
@@ -66,9 +54,17 @@ async def run_operation(
     """Returns the exit code."""
     if isinstance(output, Output) and "limit" in operation.request.model_fields:
         request = request.model_copy(update={"limit": output.limit(vars(request)["limit"])})
+    wants_all = operation.wants_all_open(request)
     opening = asking(
-        settings, output, request, is_question=operation.is_question, create=operation.creates_store(request)
+        settings,
+        output,
+        request,
+        is_question=operation.is_question,
+        create=operation.creates_store(request),
+        wants_all=wants_all,
     )
+    if wants_all or isinstance(request, ListingRequest):
+        gc.disable()  # All that is read is kept until it is printed, so the collector would walk it and free nothing.
     async with opening as terminal:
         context = terminal.context
         context.user = vars(request).get("user") or login_name()

@@ -59,7 +59,8 @@ async def serve(service: Service, listener: socket.socket, *more_jobs: Job) -> N
     await note_start(service.db)
     if service.publish is None:
         with suppress(BridgeError):  # The job tries again, and reports it.
-            await sweep_unless_worker(service.intake.engine)  # Or the first answers would say that the store is stale.
+            # Without this, the first answers would say that the store is stale.
+            await sweep_unless_worker(service.intake.engine, service.metrics.census)
     # No access log: it would record a token that someone put in a URL.
     config = uvicorn.Config(
         create_app(service),

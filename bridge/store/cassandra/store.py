@@ -25,7 +25,7 @@ from bridge.store.cassandra.batches import (
 )
 from bridge.store.cassandra.session import Access, Session
 from bridge.store.concurrency import together
-from bridge.store.table import Change, Row, Table, Values, equal, marks, quoted
+from bridge.store.table import AsBytes, Change, Row, Table, Values, equal, marks, quoted
 
 _PAGE_ROWS = 1_000
 _PICK_KEYS = 200
@@ -130,7 +130,10 @@ class CassandraStore(Store):
     ) -> AsyncIterator[list[Stored]]:
         names = columns or list(table.columns)
         decoders = [(name, decode) for name in names if (decode := cql.decoder(table.columns[name]))]
-        prepared = await self._session.prepare(f"SELECT {quoted(names)} FROM {self._name(table)} {clauses}")
+        selected = ", ".join(
+            f'textAsBlob("{name}") AS "{name}"' if isinstance(name, AsBytes) else f'"{name}"' for name in names
+        )
+        prepared = await self._session.prepare(f"SELECT {selected} FROM {self._name(table)} {clauses}")
         statement = bound(prepared, values)
         position = None
         statement.fetch_size = _PAGE_ROWS

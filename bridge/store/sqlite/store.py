@@ -20,7 +20,7 @@ from bridge.store.base import Store, Stored
 from bridge.store.sqlite import traces
 from bridge.store.sqlite.file import LOCK_WAIT, StoreFile
 from bridge.store.sqlite.values import affinity, decoder, encoded, own_values, record_values
-from bridge.store.table import Change, Row, Table, Values, equal, marks, quoted
+from bridge.store.table import AsBytes, Change, Row, Table, Values, equal, marks, quoted
 from bridge.store.tables import REJECTS, TIMETRACE
 
 _PICK_KEYS = 200
@@ -118,7 +118,11 @@ class SqliteStore(Store):
     ) -> Iterator[Stored]:
         names = columns or list(table.columns)
         decoders = [(name, decode) for name in names if (decode := decoder(table, name))]
-        query = f"SELECT {quoted(names)} FROM {table.name} WHERE {' AND '.join([*where, _LIVE])} {rest}"
+        selected = ", ".join(
+            f'CAST("{name}" AS BLOB)' if isinstance(name, AsBytes) and not decoder(table, name) else f'"{name}"'
+            for name in names
+        )
+        query = f"SELECT {selected} FROM {table.name} WHERE {' AND '.join([*where, _LIVE])} {rest}"
         with self._file.explained():
             for found in self._file.connection(purpose).execute(query, [*values, time.time()]):
                 row = dict(zip(names, found))  # noqa: B905 The query names these columns, and a check slows every row.

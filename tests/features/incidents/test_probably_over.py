@@ -4,10 +4,11 @@ from random import Random
 
 import pytest
 
+from bridge.alarms import codec
 from bridge.alarms.reading.summaries import open_trees
 from bridge.features.demo.samples import alerts
 from bridge.features.incidents.correlation.recovery import KEY_TASK, LATER_RUN, RULES_TASK, with_hints
-from bridge.features.incidents.correlator import read_finishes
+from bridge.features.incidents.hints import read_finishes
 from bridge.features.incidents.lineage.imports import save_lineage
 from bridge.shell.context import reader_for
 from tests.features.incidents.test_incidents import at, baseline, rule
@@ -89,10 +90,12 @@ async def test_a_historic_finish_says_nothing_of_a_rule(bridge):
     assert tree.hint is None
 
 
-@pytest.mark.parametrize("seed", range(3))
-async def test_hints_are_those_that_all_the_finishes_give(bridge, seed):
+@pytest.mark.parametrize(("seed", "unrelated"), [(0, 0), (1, 40), (2, 40)])
+async def test_hints_are_those_that_all_the_finishes_give(either, seed, unrelated):
+    """With many `unrelated` finishes, those that matter are looked up by name."""
+    bridge = either
     rng = Random(seed)
-    sent = []
+    sent = [finishes(1, f"unrelated_{number}") for number in range(unrelated)]
     for number in range(20):
         task = f"task_{number}"
         alarms = [
@@ -102,7 +105,11 @@ async def test_hints_are_those_that_all_the_finishes_give(bridge, seed):
             fails(0, f"other_{number}"),
         ]
         other_run = {"instance_id": f"again_{number}"} if number % 3 == 0 else {}
-        sent += [alarms[number % len(alarms)], finishes(rng.randint(-2, 20), task, due_time=THREE, **other_run)]
+        sent += [
+            alarms[number % len(alarms)],
+            fails(0, f"unfinished_{number}"),
+            finishes(rng.randint(-2, 20), task, due_time=THREE, **other_run),
+        ]
     await feed(bridge, sent)
 
     every_finish = await read_finishes(bridge.db.store, at(-60), at(60))
@@ -110,3 +117,15 @@ async def test_hints_are_those_that_all_the_finishes_give(bridge, seed):
 
     assert {tree.root: tree.hint for tree in await reader_for(bridge.db).trees()} == expected
     assert {hint.wording for hint in expected.values() if hint} == {RULES_TASK, KEY_TASK, LATER_RUN}
+
+
+async def test_one_open_alarm_does_not_read_every_finish(bridge, monkeypatch):
+    await feed(bridge, [broken(0), *(finishes(5, f"task_{number}") for number in range(30)), finishes(10, "orders")])
+    decoded = []
+    decode = codec.decode_run
+    monkeypatch.setattr(codec, "decode_run", lambda text: decoded.append(text) or decode(text))
+
+    (tree,) = await reader_for(bridge.db).trees()
+
+    assert tree.hint == (KEY_TASK, at(10))
+    assert len(decoded) == 1

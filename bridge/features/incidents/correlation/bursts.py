@@ -42,7 +42,7 @@ def find_bursts(failures: list[Failure]) -> Iterator[Burst]:
             first = bisect_right(times, start)
             continue
         while after < len(times) and times[after] < start + LONGEST and _rate_holds(times, times[after]):
-            after += 1
+            after = bisect_right(times, times[after])
         end = times[after - 1]
         yield Burst(start, end, failures[bisect_left(every_time, start) : bisect_right(every_time, end)])
         first = after

@@ -4,14 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from bridge.alarms.model import BASELINE, TASK
 from bridge.alarms.summary import TreeSummary
 from bridge.alarms.tree import Comment
-from bridge.features.incidents.correlation.delays import Delay, is_cause
-from bridge.features.incidents.correlation.evidence import DOWNSTREAM, Dependencies, Edge, Onset
-from bridge.features.incidents.correlation.links import find_edges
+from bridge.features.incidents.correlation.delays import is_cause
+from bridge.features.incidents.correlation.evidence import DOWNSTREAM, Edge
+
+_URGENCY_OF_EFFECT = attrgetter("effect.urgency")
 
 
 class Impact(NamedTuple):
@@ -62,7 +65,7 @@ class Incident:
     @cached_property
     def ranked(self) -> list[TreeSummary]:
         """The alarms that are counted, the most urgent first."""
-        return sorted(self.counted, key=lambda tree: tree.urgency)
+        return sorted(self.counted, key=attrgetter("urgency"))
 
     @cached_property
     def held_up(self) -> set[str]:
@@ -75,14 +78,15 @@ class Incident:
 
     @cached_property
     def worst(self) -> TreeSummary:
-        return min(self.ranked, key=lambda tree: (tree.masked, tree.severity))
+        """The first that is ranked, unless a more severe one stands lower for its hint."""
+        candidates = [self.ranked[0], *(tree for tree in self.ranked if tree.hint)]
+        return min(candidates, key=lambda tree: (tree.masked, tree.severity))
 
     @cached_property
     def urgency(self) -> tuple[bool, bool, int, int, int, str]:
         """Sorts the worst incident first, then the largest, then the newest."""
-        first = self.ranked[0].urgency
-        is_over = first.probably_over or bool(self.probably_over)
-        return first.masked, is_over, first.severity, -len(self.edges), first.newest_first, self.id
+        masked, has_hint, severity, newest_first, _ = self.ranked[0].urgency
+        return masked, has_hint or bool(self.probably_over), severity, -len(self.edges), newest_first, self.id
 
     def edges_to(self, roots: Iterable[str]) -> list[Edge]:
         """Returns the edges on the way from the cause to these members."""
@@ -145,21 +149,17 @@ def is_mended(tree: TreeSummary) -> bool:
     return bool(tree.ending and tree.ending.confirmed)
 
 
-def correlate(
-    trees: list[TreeSummary], onsets: list[Onset], delays: list[Delay], known: Dependencies, *, is_history: bool = False
-) -> list[Incident]:
+def correlate(by_root: dict[str, TreeSummary], links: list[Edge], *, is_history: bool) -> list[Incident]:
     """Every open tree stands in at least one incident, and an effect in the incident of each of its causes.
 
-    All the arguments are of one scope.
+    The trees are of one scope, and the strongest of the `links` come first.
     """
     effects: dict[str, dict[str, Edge]] = defaultdict(dict)
-    for edge in find_edges(trees, onsets, delays, known, is_history=is_history):
+    for edge in links:
         if edge.cause != edge.effect.root:
             effects[edge.cause].setdefault(edge.effect.root, edge)
-    by_root = {tree.root: tree for tree in sorted(trees, key=lambda tree: tree.urgency, reverse=True)}
-    places = {root: place for place, root in enumerate(by_root)}
-    below = {cause: [edges[root] for root in sorted(edges, key=places.__getitem__)] for cause, edges in effects.items()}
-    caused = {root for edges in effects.values() for root in edges}
+    below = {cause: sorted(edges.values(), key=_URGENCY_OF_EFFECT, reverse=True) for cause, edges in effects.items()}
+    caused = set(chain.from_iterable(effects.values()))
     incidents = [_incident(cause, by_root, below, is_history) for cause in {*by_root, *effects} - caused]
     # Causes can go round in a circle, through a user's mapping or a task's other runs, but that must hide nothing.
     unreached = caused - {edge.effect.root for incident in incidents for edge in incident.edges}

@@ -5,8 +5,9 @@ The trees may include some that have ended: causes whose effects outlast them, o
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from operator import attrgetter
 
 from bridge.alarms.keys import element_in
 from bridge.alarms.model import BASELINE, SCHEDULER, TASK, Role, Trait
@@ -32,6 +33,7 @@ RULE_TO_FAILURE = HOUR
 LOOKS_BACK = bursts.LONGEST + HOUR + RULE_TO_FAILURE
 LOOKS_AHEAD = bursts.LONGEST + RULE_TO_FAILURE
 _MANY_LATE = 5
+_TIME_AND_ROOT = attrgetter("time", "root")
 
 _KEY_TASK = Evidence("named", "the baseline names this run as its key task")
 _REPORTED = Evidence("named", "the baseline reports this run")
@@ -54,18 +56,23 @@ _PREVIOUS_RUN = Evidence(DOWNSTREAM, "it waits for that earlier run of its own t
 
 
 def find_edges(
-    trees: list[TreeSummary], onsets: list[Onset], delays: list[Delay], known: Dependencies, *, is_history: bool
+    by_root: Mapping[str, TreeSummary],
+    onsets: list[Onset],
+    delays: list[Delay],
+    known: Dependencies,
+    *,
+    is_history: bool,
 ) -> Iterator[Edge]:
     """The strongest evidence comes first."""
-    by_root = {tree.root: tree for tree in trees}
-    onsets = sorted(onsets, key=lambda onset: (onset.time, onset.root))
+    trees = list(by_root.values())
+    onsets = sorted(onsets, key=_TIME_AND_ROOT)
     named = list(_named(trees))
     held_up = list(
         _held_up(delays, {edge.effect.root for edge in named if not by_root[edge.cause].ended or is_history})
     )
     sourced = list(_reading_a_failed_source(by_root, onsets, known))
     explained = {edge.effect.root for edge in held_up}
-    unexplained = [tree for tree in trees if tree.root not in explained and (is_history or not tree.ended)]
+    unexplained = [tree for tree in trees if tree.root not in explained and (is_history or not tree.ending)]
     yield from named
     yield from held_up
     yield from _earlier_attempts(delays, by_root) if is_history else ()
@@ -79,20 +86,27 @@ def find_edges(
 def find_failures_of_rules(trees: list[TreeSummary], onsets: list[Onset], known: Dependencies) -> Iterator[Edge]:
     """The links from rules and data sources to the runs that failed of them, whether those have ended or not."""
     by_root = {tree.root: tree for tree in trees}
-    onsets = sorted(onsets, key=lambda onset: (onset.time, onset.root))
+    onsets = sorted(onsets, key=_TIME_AND_ROOT)
     sourced = list(_reading_a_failed_source(by_root, onsets, known))
     yield from _probable(by_root, onsets)
     yield from sourced
     yield from _in_bursts(by_root, onsets, known, explained={edge.effect.root for edge in sourced})
 
 
+def with_trait(trait: Trait, trees: Iterable[TreeSummary]) -> list[TreeSummary]:
+    return [tree for tree in trees if trait in tree.traits]
+
+
 def _named(trees: list[TreeSummary]) -> Iterator[Edge]:
-    named = {link.alarm for tree in trees for link in tree.links}
+    naming = [tree for tree in trees if tree.links]
+    if not naming:
+        return
+    named = {link.alarm for tree in naming for link in tree.links}
     by_alarm = defaultdict(list)
     for tree in sorted((tree for tree in trees if tree.alarm in named), key=lambda tree: tree.opened):
         by_alarm[tree.alarm].append(tree)
     for wanted in (Role.CAUSE, Role.EFFECT):
-        for tree in trees:
+        for tree in naming:
             for link in tree.links:
                 if link.role is wanted and (other := _open_at_or_after(by_alarm.get(link.alarm, ()), link.since)):
                     yield (
@@ -155,9 +169,11 @@ def by_table(onsets: list[Onset], trait: Trait, by_root: Mapping[str, TreeSummar
 
 def _probable(by_root: Mapping[str, TreeSummary], onsets: list[Onset]) -> Iterator[Edge]:
     """The first rule that fired near a failure is its cause, and the table's other rules stand under that one."""
+    if not by_table(onsets, Trait.STRONG_RULE, by_root):
+        return
     onsets = [onset for onset in onsets if onset.root in by_root]
     rules_by_table = by_table(onsets, Trait.STRONG_RULE, by_root)
-    failures = by_table(onsets, Trait.FAILURE, by_root) if rules_by_table else {}
+    failures = by_table(onsets, Trait.FAILURE, by_root)
     for table, rules in rules_by_table.items():
         causes = {}
         for failure in failures.get(table, ()):
@@ -182,10 +198,9 @@ def _reading_a_failed_source(
     by_root: Mapping[str, TreeSummary], onsets: list[Onset], known: Dependencies
 ) -> Iterator[Edge]:
     sources = defaultdict(list)
-    for source in sorted(by_root.values(), key=lambda tree: tree.opened):
-        if Trait.DATA_SOURCE in source.traits:
-            for reader in _readers_of(source.subject, known):
-                sources[reader].append(source)
+    for source in sorted(with_trait(Trait.DATA_SOURCE, by_root.values()), key=lambda tree: tree.opened):
+        for reader in _readers_of(source.subject, known):
+            sources[reader].append(source)
     for onset in onsets if sources else ():
         if onset.trait == Trait.FAILURE and onset.run and onset.root in by_root:
             task = onset.run.task.casefold()
@@ -203,7 +218,9 @@ def _reading_a_failed_source(
 
 def _same_element(trees: list[TreeSummary]) -> Iterator[Edge]:
     """Links the metrics of one job or API, the scheduler's failures, and one task's current or historic runs."""
-    alarms_of = Counter(tree.element_id for tree in trees)
+    alarms_of = Counter([tree.element_id for tree in trees])
+    if len(alarms_of) == len(trees):
+        return
     not_alone = (tree for tree in trees if alarms_of[tree.element_id] > 1)
     related = [tree for tree in not_alone if Trait.METRIC in tree.traits or tree.element_type in (TASK, SCHEDULER)]
     leaders: dict[tuple[int, bool], TreeSummary] = {}
@@ -251,7 +268,7 @@ def _unexplained_failures(
 ) -> list[bursts.Failure]:
     rules = by_table(onsets, Trait.STRONG_RULE, by_root)
     return [
-        bursts.Failure(onset.time, onset.root, task=element_in(onset.alarm))
+        bursts.Failure(onset.time, onset.root, element_in(onset.alarm))
         for onset in onsets
         if onset.trait == Trait.FAILURE
         and onset.root not in explained
@@ -261,7 +278,7 @@ def _unexplained_failures(
 
 def _late_together(trees: list[TreeSummary]) -> Iterator[Edge]:
     by_date = defaultdict(list)
-    for tree in trees:
+    for tree in with_trait(Trait.LATE, trees):
         if tree.run and is_late(tree):
             by_date[tree.run.date].append(tree)
     for date, late in by_date.items():

@@ -5,7 +5,7 @@ only sorts it lower. An incident that is probably over stops paging, so there ev
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from bridge.alarms.model import BASELINE, TASK, Trait
@@ -41,12 +41,11 @@ def can_be_hinted(tree: TreeSummary) -> bool:
     return tree.run is not None or Trait.STRONG_RULE in tree.traits
 
 
-def may_hint_at(trees: list[TreeSummary]) -> Callable[[Run], bool]:
-    """A quick test of a run that has finished. It passes all that give one of the trees a hint, and few others."""
-    instances = {tree.run.instance for tree in trees if tree.run}
-    nodes = {tree.run.node for tree in trees if tree.run}
-    tables = {table_of(tree.subject) for tree in trees if tree.run is None}
-    return lambda run: run.instance in instances or run.node in nodes or (bool(tables) and table_of(run.task) in tables)
+def name_awaited(tree: TreeSummary) -> str:
+    """Any run whose finish gives the tree a hint has this for its table, its instance or its node."""
+    if tree.run is None:
+        return table_of(tree.subject)
+    return tree.run.instance if tree.element_type == BASELINE else tree.run.node
 
 
 class Finishes:

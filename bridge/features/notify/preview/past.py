@@ -15,7 +15,8 @@ from bridge.features.failures.stored import FailedAttempt, Failures, failure_of
 from bridge.features.incidents.correlation.delays import Holdups
 from bridge.features.incidents.correlation.incidents import Incident
 from bridge.features.incidents.correlation.recovery import Finish, Finishes, Subject, can_fail_runs, subject_of
-from bridge.features.incidents.correlator import HINTS_LOOK_BACK, Correlator, read_finishes
+from bridge.features.incidents.correlator import Correlator
+from bridge.features.incidents.hints import HINTS_LOOK_BACK, read_finishes
 from bridge.features.incidents.lineage.imports import import_times
 from bridge.features.insights.focus import AlarmFocus
 from bridge.features.notify.deciding.due import Fate

@@ -1,5 +1,6 @@
 """The rows that a journal says must be there."""
 
+import time
 from dataclasses import replace
 from itertools import chain, combinations, islice
 from typing import NamedTuple
@@ -47,7 +48,8 @@ def expected_rows(refolded: Refolded, horizon: int, retention: int) -> Expected:
     )
     rows = rows_of(refolded.alarm, retained, retention)
     everything = rows if retained == outcome else rows_of(refolded.alarm, outcome, retention)
-    soon = horizon + retention + DAY
+    # A store lets rows expire by the wall clock, whatever the horizon.
+    soon = max(horizon + retention, time.time()) + DAY
     required = {key: row for key, row in rows.items() if row.expires is None or row.expires > soon}
     return Expected(required, optional=everything.keys() - required.keys())
 

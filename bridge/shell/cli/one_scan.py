@@ -1,0 +1,60 @@
+"""A command's reader. It goes through the open trees once, for both the sweep that comes first and the question."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from bridge.alarms import codec
+from bridge.alarms.reading.reader import Annotator, Reader
+from bridge.alarms.reading.summaries import SUMMARY, by_urgency, open_trees_in
+from bridge.alarms.summary import Rank, TreeSummary, Urgency
+from bridge.alarms.writing.census import Census
+from bridge.common.ids import shard_of
+from bridge.store.base import Stored
+from bridge.store.concurrency import together
+from bridge.store.database import Database
+from bridge.store.tables import OPEN_TREES
+
+# An alarm whose journal was damaged keeps its row through an upgrade, and that has no rank. It is read first.
+_UNRANKED = Rank(masked=False, masked_until=None, severity=0, opened=0)
+
+
+class OneScanReader(Reader):
+    """The scan brings each tree's summary if the question `wants_all` of them, and otherwise only its rank."""
+
+    def __init__(self, db: Database, annotators: Sequence[Callable[[Database], Annotator]], *, wants_all: bool) -> None:
+        super().__init__(db, annotators)
+        self._wants_all = wants_all
+        self.census = Census(db.store, also=[SUMMARY] if wants_all else ["root", "rank"])
+        self._all: list[TreeSummary] | None = None
+
+    async def trees(self, at: int | None = None) -> list[TreeSummary]:
+        if at is not None or not self._wants_all:
+            return await super().trees(at)
+        if self._all is None:
+            self._all = await self.annotated(open_trees_in(await self.census.rows(), self.db.now()))
+        return self._all
+
+    async def worst(self, count: int) -> tuple[list[TreeSummary], int]:
+        """Reads summaries in the order of their ranks, until no tree that is left could come among the first."""
+        if self._wants_all:
+            return await super().worst(count)
+        now = self.db.now()
+        rows = await self.census.rows()
+        bounds: list[Urgency] = [
+            (codec.decode_rank(row["rank"]) or _UNRANKED).urgency_at_most(row["root"], now) for row in rows
+        ]
+        order = sorted(range(len(rows)), key=bounds.__getitem__)
+        trees: list[TreeSummary] = []
+        read = 0
+        while read < len(rows) and (len(trees) < count or trees[count - 1].urgency > bounds[order[read]]):
+            batch = order[read : 4 * read + count]
+            read += len(batch)
+            trees = by_urgency(trees + await self._read([rows[place] for place in batch], now))
+        return trees[:count], len(trees) + len(rows) - read
+
+    async def _read(self, rows: list[Stored], now: int) -> list[TreeSummary]:
+        roots = defaultdict(list)
+        for row in rows:
+            roots[shard_of(row["alarm"])].append(row["root"])
+        reads = await together(self.db.store.pick(OPEN_TREES, (shard,), own) for shard, own in roots.items())
+        return await self.annotated(open_trees_in((row for found in reads for row in found), now))

@@ -1,0 +1,62 @@
+"""A command's reader gives what the plain one does, from fewer reads."""
+
+from random import Random
+
+import pytest
+
+from bridge.alarms import codec
+from bridge.alarms.model import Kind
+from bridge.features.actions.act import act
+from bridge.features.actions.request import MaskRequest
+from bridge.features.demo.samples import alerts
+from bridge.shell.cli.one_scan import OneScanReader
+from bridge.shell.context import context_for, reader_for
+from bridge.shell.features import parts
+from bridge.store.table import Change
+from bridge.store.tables import OPEN_TREES
+from tests.support.stores import NOW, TONIGHT, feed, rows, set_clock
+from tests.support.workloads import night, storm
+
+
+def reader(bridge, wants_all=False):
+    return OneScanReader(bridge.db, parts("annotators"), wants_all=wants_all)
+
+
+@pytest.mark.parametrize("seed", range(2))
+async def test_the_worst_are_those_that_the_plain_reader_puts_first(either, seed):
+    rng = Random(seed)
+    broken = [alerts.baseline_event("BROKEN_LINE", f"baseline_{n}", f"key_{n}", TONIGHT) for n in range(12)]
+    finishes = [alerts.batch(NOW - 60, "FINISH", f"key_{n}", TONIGHT) for n in rng.sample(range(12), 9)]
+    await feed(either, [*night(200, NOW, seed), alerts.baseline(NOW - 120, *broken), *finishes])
+    roots = [tree.root for tree in await reader_for(either.db).trees()]
+    for period in (None, "1m", "1h"):
+        await act(context_for(either.db, "li"), Kind.MASK, MaskRequest(roots=rng.sample(roots, 6), period=period))
+    set_clock(either, either.db.now() + 120)
+
+    plain = await reader_for(either.db).trees()
+
+    assert any(tree.hint for tree in plain)
+    assert 6 <= sum(tree.masked for tree in plain) < len(roots)
+    assert await reader(either, wants_all=True).trees() == plain
+    for count in range(1, len(plain) + 2):
+        assert await reader(either).worst(count) == (plain[:count], len(plain))
+
+
+async def test_only_the_summaries_of_the_worst_are_decoded(bridge, monkeypatch):
+    await feed(bridge, storm(50, NOW))
+    decoded = []
+    decode = codec.decode_summary
+    monkeypatch.setattr(codec, "decode_summary", lambda text: decoded.append(text) or decode(text))
+
+    trees, total = await reader(bridge).worst(5)
+
+    assert (len(trees), total, len(decoded)) == (5, 50, 5)
+
+
+async def test_a_row_with_no_rank_is_not_lost(bridge):
+    await feed(bridge, storm(10, NOW))
+    (first,), _ = await reader(bridge).worst(1)
+    (row,) = (row for row in await rows(bridge, OPEN_TREES) if row["root"] == first.root)
+    await bridge.db.store.write([Change(OPEN_TREES.row(**row | {"rank": None}), stamp=2**62)])
+
+    assert await reader(bridge).worst(1) == ([first], 10)
