@@ -1,5 +1,6 @@
 """Runs the seeds, and prints a line for each and the totals. Exits 1 if anything was wrong."""
 
+import argparse
 import asyncio
 import logging
 import shutil
@@ -11,12 +12,17 @@ from pathlib import Path
 
 import httpx
 
+from tests.cluster import network
 from tests.cluster.checks import incidents_to_tell
 from tests.cluster.client import Client
+from tests.cluster.clocks import faketime_library
 from tests.cluster.cluster import KEYSPACE, running_cluster
 from tests.cluster.delays import DelayWatch
-from tests.cluster.seed import run_seed
+from tests.cluster.faults import KINDS, kinds_of
+from tests.cluster.followed import Stage
+from tests.cluster.seed import Seeds
 from tests.cluster.upgrade import upgrade_format_1
+from tests.support.servers import Cassandra, Kafka, fetch_jars
 from tests.support.stores import opened, scratch_bridge
 
 LOGS = Path(__file__).parents[2] / "build/cluster"
@@ -28,7 +34,7 @@ def say(text):
     print(text, flush=True)
 
 
-async def run_seeds(cluster, seeds):
+async def run_seeds(cluster, seeds, chosen):
     async with (
         opened(cluster.store(KEYSPACE)) as bridge,
         scratch_bridge() as scratch,
@@ -38,19 +44,23 @@ async def run_seeds(cluster, seeds):
         watch = DelayWatch(bridge)
         watching = tasks.create_task(watch.run(scratch.registry))
         client = Client(cluster.servers, http, watch.accepted)
+        stage = Stage(cluster, client, seeds[0], tasks)
+        runner = Seeds(cluster, bridge, client, watch, stage)
         results = []
         for seed in seeds:
             began = time.monotonic()
-            results.append(await run_seed(seed, cluster, bridge, client, watch))
+            results.append(await runner.run(seed, chosen or kinds_of(seed), is_last=seed == seeds[-1]))
             say_seed(seed, results[-1], time.monotonic() - began)
         watching.cancel()
         say_totals(results, client.ledger, len(await incidents_to_tell(bridge)))
+        for line in stage.totals():
+            say(line)
     return not any(result.problems for result in results)
 
 
 def say_seed(seed, result, seconds):
     say(
-        f"seed {seed}: {'FAILED' if result.problems else 'ok'}; {', '.join(map(str, result.faults))};"
+        f"seed {seed}: {'FAILED' if result.problems else 'ok'}; {', '.join(result.named)};"
         f" {result.rows_wrong} of {result.rows:,} rows wrong; longest delay {result.longest_delay:.1f} s;"
         f" took {seconds:.0f} s"
     )
@@ -59,8 +69,8 @@ def say_seed(seed, result, seconds):
 
 
 def say_totals(results, ledger, incidents):
-    made = Counter(fault.kind for result in results for fault in result.faults)
-    survived = Counter(fault.kind for result in results if not result.problems for fault in result.faults)
+    made = Counter(kind for result in results for kind in result.kinds)
+    survived = Counter(kind for result in results if not result.problems for kind in result.kinds)
     say(f"Faults survived: {survived.total()} of {made.total()}")
     for kind in sorted(made):
         say(f"  {kind}: {survived[kind]} of {made[kind]}")
@@ -72,14 +82,15 @@ def say_totals(results, ledger, incidents):
     say(f"Longest delay from a 200 to its row: {max(result.longest_delay for result in results):.1f} s")
 
 
-async def main(count, first):
+async def run(asked):
     began = time.monotonic()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, asyncio.current_task().cancel)
     shutil.rmtree(LOGS, ignore_errors=True)
     LOGS.mkdir(parents=True)
     async with running_cluster(LOGS) as cluster:
         say(f"The cluster is up after {time.monotonic() - began:.0f} s. Its logs go to {LOGS}")
-        is_right = await run_seeds(cluster, range(first, first + count))
+        is_right = await run_seeds(cluster, range(asked.seed, asked.seed + asked.seeds), asked.faults)
+        cluster.clocks.put_right()
         verified = await asyncio.to_thread(cluster.run, "verify", code=None)
         say(f"verify: {(verified.stdout or verified.stderr).strip()}")
         say(f"Format 1 upgraded, with all {await upgrade_format_1(cluster):,} rows kept")
@@ -87,6 +98,32 @@ async def main(count, first):
     return is_right and verified.returncode == 0
 
 
+def _kinds(text):
+    kinds = [each.strip() for each in text.split(",") if each.strip()]
+    if unknown := [kind for kind in kinds if kind not in KINDS]:
+        raise argparse.ArgumentTypeError(f"there is no fault '{unknown[0]}'. There are: {', '.join(KINDS)}")
+    return kinds
+
+
+def main():
+    """It starts itself again in namespaces of its own, where the nodes then run."""
+    parser = argparse.ArgumentParser(prog="make cluster")
+    parser.add_argument("seeds", type=int)
+    parser.add_argument("seed", type=int)
+    parser.add_argument("faults", type=_kinds, nargs="?")
+    asked = parser.parse_args()
+    if network.is_apart():
+        network.set_up()
+        logging.disable(logging.ERROR)  # The drivers log each node that goes away.
+        return 0 if asyncio.run(run(asked)) else 1
+    if lacking := network.what_is_lacking():
+        return f"make cluster needs {lacking}"
+    if faketime_library() is None:
+        return "make cluster needs the package faketime, to set Cassandra's clocks"
+    for server in (Cassandra, Kafka):
+        fetch_jars(server.artifacts)  # Maven is out of reach from the namespace.
+    return network.run_apart([sys.executable, "-m", "tests.cluster", *sys.argv[1:]])
+
+
 if __name__ == "__main__":
-    logging.disable(logging.ERROR)  # The drivers log each node that goes away.
-    sys.exit(0 if asyncio.run(main(*map(int, sys.argv[1:]))) else 1)
+    sys.exit(main())

@@ -28,11 +28,12 @@ def _listed(what, items):
     return [f"{len(items)} {what}, such as {sorted(items)[:3]}"] if items else []
 
 
-async def compare_store(bridge, ledger):
+async def compare_store(bridge, ledger, clocks):
+    until = clocks.latest()
+    found = await snapshot(bridge)
     damaged = []
     export = [json.loads(line) async for line in export_lines(bridge.db, no_progress, damaged.append)]
-    expected = await _clean_run(ledger.alerts, export)
-    found = await snapshot(bridge)
+    expected = await _clean_run(ledger.alerts, export, until)
     problems = [
         *_listed("damaged journals", damaged),
         *_check_alerts(ledger, _lines(export, "alert")),
@@ -48,7 +49,7 @@ def _lines(export, *kinds):
     return [line for line in export if line["bridge_export"] in kinds]
 
 
-async def _clean_run(alerts, export):
+async def _clean_run(alerts, export, until):
     """One pass on SQLite, with the alerts as they were sent.
 
     Only the store knows when an action or a silence took effect, and which raise an action saw. So those come from its
@@ -64,7 +65,7 @@ async def _clean_run(alerts, export):
             for alert in alerts:
                 await load.add(Message(json.dumps(alert).encode(), "ledger"))
             await load.finish()
-        await sweep(clean, clean.db.now())
+        await sweep(clean, until)
         return await snapshot(clean)
 
 
@@ -75,6 +76,7 @@ def _check_alerts(ledger, lines):
 
 def _check_actions(ledger, lines):
     """An action whose answer was lost may be stored without having been called done, but never twice."""
+    lines = [line for line in lines if not line["action"].get("rerun")]  # A rerun's own notes have no text.
     stored = Counter(line["action"]["text"] for line in lines)
     on_each_alarm = Counter((line["action"]["text"], str(line["address"])) for line in lines)
     return [
@@ -104,17 +106,31 @@ async def incidents_to_tell(bridge):
     return [each for each in await incidents_of(reader_for(bridge.db)) if not all(tree.masked for tree in each.counted)]
 
 
-async def check_notified(bridge, hooks):
-    """By what the receiver got, and not by what the store says was sent."""
-    messages = [request.json()["data"] for request in list(hooks.received)]
-    parts = [part for message in messages for part in message.get("messages", [message])]
-    named = {name for part in parts for name in (part["root"], part["incident"], *part["merged"])}
+async def check_notified(bridge, inbox):
+    """The last message about each incident must be true. It goes by what the receivers got, and not by the store."""
+    last = {}
+    for receiver in ("team", "followed", "night", "lead"):
+        for heard in inbox.of(receiver):
+            for absorbed in heard.merged:
+                last.pop((receiver, absorbed), None)
+            if heard.type not in ("missed", "hand_off"):
+                last[receiver, heard.incident] = heard
+    told_open = {heard.root: heard.title for heard in last.values() if not heard.is_end}
     untold = [
         f"{incident.id} ({incident.worst.element})"
         for incident in await incidents_to_tell(bridge)
-        if named.isdisjoint([incident.id, *(tree.root for tree in incident.alarms)])
+        if _names_of(incident).isdisjoint(told_open)
     ]
-    return _listed("open incidents were not notified", untold)
+    still_open = {name for incident in await incidents_of(reader_for(bridge.db)) for name in _names_of(incident)}
+    unended = [f"{root} ({title})" for root, title in told_open.items() if root not in still_open]
+    return [
+        *_listed("open incidents were not told, or were last told as ended", untold),
+        *_listed("incidents have ended, and their ends were not told", unended),
+    ]
+
+
+def _names_of(incident):
+    return {incident.id, *(tree.root for tree in incident.alarms)}
 
 
 def check_processes(processes):

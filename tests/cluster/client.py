@@ -40,6 +40,12 @@ class Client:
             self.ledger.alerts.append(alert)
             self._on_accepted(alert)
 
+    async def alerts(self, batch):
+        """Only the last is timed, or the watcher's reads would be a storm of their own."""
+        if await self._post("alerts", "intake", batch):
+            self.ledger.alerts += batch
+            self._on_accepted(batch[-1])
+
     async def act(self, kind, project, **more):
         text = self._new_text(kind)
         body = {"filter": {"project": project}, "text": text, "request_id": text, **more}
@@ -57,6 +63,16 @@ class Client:
         answer = await self._post(f"silences/{identity}/end", "operate", None)
         if answer and answer["outcome"] == "done":
             self.ledger.ended_silences.add(identity)
+
+    async def cover(self, rota, person):
+        body = {"rota": rota, "by": person, "until": "1d", "request_id": self._new_text("cover")}
+        await self._post("oncall/covers", "operate", body)
+
+    async def rerun(self, root):
+        """Gives the outcome."""
+        body = {"root": root, "request_id": self._new_text("rerun")}
+        answer = await self._post("rerun", "operate", body, expected=(200, 409))
+        return answer and answer["runs"][0]["outcome"]
 
     def _new_text(self, kind):
         text = f"{kind} {len(self.ledger.asked)}"

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import shutil
 import time
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -16,23 +15,31 @@ from cassandra.query import SimpleStatement
 
 from bridge.common.errors import Unavailable
 from bridge.sources.kafka.topic import Kafka
+from tests.cluster import messages, network
+from tests.cluster.clocks import Clocks
 from tests.cluster.nodes import BridgeProcess, Broker, CassandraNode
+from tests.features.rerun.conftest import Rerunning
 from tests.support.program import Program
-from tests.support.servers import fetch_jars
 from tests.support.serving import TOKENS
 from tests.support.stand_in import StandIn
+from tests.support.voice import VoiceService
 
 KEYSPACE = "alarms"
 FEED_TOPIC = "alarm-changes"
 _WHOLE_WITHIN = 180
+_MOST_NIGHTS = 100
 
 
 class Cluster:
-    def __init__(self, folder, hooks):
-        self.folder = folder
-        self.hooks = hooks
-        self.cassandras = [CassandraNode(number) for number in (1, 2, 3)]
-        self.brokers = [Broker(number) for number in (1, 2, 3)]
+    def __init__(self, folder, hooks, voice, dataphin):
+        self.inbox = messages.Inbox(hooks)
+        self.voice = voice
+        self.dataphin = dataphin
+        self.phones = messages.people(_MOST_NIGHTS)
+        routes = folder / "routes.yaml"
+        routes.write_text(json.dumps(messages.routes(hooks, voice, self.phones)))
+        self.cassandras = [CassandraNode(number, folder) for number in (1, 2, 3)]
+        self.brokers = [Broker(number, folder) for number in (1, 2, 3)]
         for peers in (self.cassandras, self.brokers):
             for node in peers:
                 node.join(peers)
@@ -41,25 +48,22 @@ class Cluster:
             BRIDGE_STORE=self.store(KEYSPACE),
             BRIDGE_KAFKA=self.kafka.servers,
             BRIDGE_TOPIC=self.kafka.topic,
-            BRIDGE_ROUTES=str(self._write_routes()),
+            BRIDGE_ROUTES=str(routes),
             BRIDGE_TOKENS=TOKENS,
             BRIDGE_SESSION_TIMEOUT="6",  # Shorter than a pause, so that a paused worker loses its partitions.
+            BRIDGE_DATAPHIN_RERUN="true",
+            BRIDGE_DATAPHIN_CALLS_A_DAY="10000",
+            SENDER="command",
+            **dataphin.settings(),
         )
         self.workers = [BridgeProcess(f"worker-{n}", self.run, folder, ["worker"], "started") for n in (1, 2)]
         serve = ["serve", "--port", "0"]
         self.servers = [BridgeProcess(f"server-{n}", self.run, folder, serve, "serving") for n in (1, 2)]
+        self.processes = self.workers + self.servers
+        self.clocks = Clocks(self.cassandras, self.workers, self.servers)
 
     def store(self, keyspace):
         return f"cassandra://{','.join(node.address for node in self.cassandras)}/{keyspace}"
-
-    def _write_routes(self):
-        routes = {
-            "receivers": {"team": {"webhook": {"url": f"{self.hooks.url}/team"}}},
-            "routes": [{"to": "team", "wait": "2s", "update": "2s"}],
-        }
-        file = self.folder / "routes.yaml"
-        file.write_text(json.dumps(routes))
-        return file
 
     def driver(self, **options):
         points = [DefaultEndPoint(node.host, node.port) for node in self.cassandras]
@@ -122,19 +126,15 @@ async def side_by_side(calls):
 async def running_cluster(folder):
     """Every node's log is left in `folder`."""
     with ExitStack() as stack:
-        cluster = Cluster(folder, stack.enter_context(StandIn()))
-        for kind in (CassandraNode, Broker):
-            fetch_jars(kind.artifacts)
-
-        def start(node):
-            stack.enter_context(node)
-            stack.callback(shutil.copy, node.home / "log", folder / f"{node.name}.log")
-
-        await side_by_side(partial(start, node) for node in cluster.cassandras + cluster.brokers)
+        stand_ins = [stack.enter_context(kind()) for kind in (StandIn, VoiceService, Rerunning)]
+        cluster = Cluster(folder, *stand_ins)
+        nodes = cluster.cassandras + cluster.brokers
+        network.mark_connections(nodes + cluster.processes)
+        await side_by_side(partial(stack.enter_context, node) for node in nodes)
         await cluster.wait_until_whole()
         await asyncio.to_thread(cluster.run, "init", "--changes-topic", FEED_TOPIC)
         await side_by_side(node.save_schema for node in cluster.cassandras)
-        for node in cluster.workers + cluster.servers:
+        for node in cluster.processes:
             stack.callback(node.retire)
-        await side_by_side(node.start for node in cluster.workers + cluster.servers)
+        await side_by_side(node.start for node in cluster.processes)
         yield cluster

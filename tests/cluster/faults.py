@@ -2,13 +2,16 @@
 
 import asyncio
 import signal
-from collections.abc import Callable
 from dataclasses import dataclass
 
+from bridge.runtime.lease import TERM
+from tests.cluster import network
 from tests.cluster.cluster import KEYSPACE
 
 # Longer than Kafka's 9 s for a silent broker, and than a worker's session.
 _AWAY = (10, 14)
+STORM = "storm"
+CLOCKS = "clocks a minute apart"
 
 
 async def kill(nodes, seconds):
@@ -34,53 +37,115 @@ async def lose_quorum(nodes, seconds):
     await asyncio.gather(kill(nodes, 2 * seconds), pause(nodes[1:], seconds))
 
 
-async def cut_off(nodes, seconds):
-    """Its peers take it for dead and keep hints for it, while it still takes clients' requests."""
-    await asyncio.to_thread(nodes[0].nodetool, "disablegossip")
-    await asyncio.sleep(seconds)
-    await asyncio.to_thread(nodes[0].nodetool, "enablegossip")
+async def partition(nodes, seconds):
+    """Neither its peers nor any client can reach it."""
+    with network.cut(nodes[0], nodes[1:], from_clients=True):
+        await asyncio.sleep(seconds)
+
+
+async def split(nodes, seconds):
+    """It is cut off from its peers alone, and so goes on taking requests that it cannot serve."""
+    with network.cut(nodes[0], nodes[1:]):
+        await asyncio.sleep(seconds)
+
+
+async def isolate(nodes, _seconds):
+    """A process loses the other nodes until its lease has passed on. It can still send messages and take requests."""
+    with network.cut(nodes[0], nodes[1:]):
+        await asyncio.sleep(TERM + 5)
 
 
 async def repair(nodes, _seconds):
     await asyncio.to_thread(nodes[0].nodetool, "repair", "--full", KEYSPACE)
 
 
+# A seed takes one from each row. Of 20 seeds, the kinds that come only twice are restarts.
+_ROWS = [
+    {
+        "kill cassandra": kill,
+        "pause cassandra": pause,
+        "partition cassandra": partition,
+        "lose quorum cassandra": lose_quorum,
+        "split cassandra": split,
+        "repair cassandra": repair,
+        "restart cassandra": restart,
+    },
+    {
+        "kill kafka": kill,
+        "split kafka": split,
+        "pause kafka": pause,
+        "restart kafka": restart,
+        "partition kafka": partition,
+        "lose quorum kafka": lose_quorum,
+    },
+    {
+        "kill worker": kill,
+        "pause server": pause,
+        "kill server": kill,
+        "restart server": restart,
+        "pause worker": pause,
+        "isolate notifier": isolate,
+        "restart worker": restart,
+    },
+]
+_DOES = {kind: does for row in _ROWS for kind, does in row.items()}
+KINDS = [*_DOES, STORM, CLOCKS]
+
+
+def kinds_of(seed):
+    """The kinds go round, so that seeds 1 to 7 have them all, and the rows slip so that a kind meets others each time.
+
+    Clocks differ for three seeds in a row, since each change of them holds messages back for a while.
+    """
+    kinds = []
+    for slip, row in enumerate(_ROWS):
+        lap, place = divmod(seed - 1, len(row))
+        kinds.append(list(row)[(place + slip * lap) % len(row)])
+    if seed % 6 == 0:
+        kinds.append(STORM)
+    if seed % 10 in (5, 6, 7):
+        kinds.append(CLOCKS)
+    return kinds
+
+
 @dataclass
 class Fault:
     """It falls on the first of `nodes`."""
 
-    does: Callable
+    kind: str
     nodes: list
     after: float
     seconds: float
 
-    @property
-    def kind(self):
-        return f"{self.does.__name__.replace('_', ' ')} {self.nodes[0].name.partition('-')[0]}"
-
     def __str__(self):
-        return f"{self.does.__name__.replace('_', ' ')} {self.nodes[0].name}"
+        return f"{self.kind.rpartition(' ')[0]} {self.nodes[0].name}"
 
-    async def happen(self):
+    async def happen(self, cluster):
         await asyncio.sleep(self.after)
-        await self.does(self.nodes, self.seconds)
+        if self.kind.endswith("notifier"):
+            self.nodes = [await _notifier_of(cluster), *self.nodes]
+        await _DOES[self.kind](self.nodes, self.seconds)
 
 
-def faults_of(seed, rng, cluster):
-    """One each for Cassandra, Kafka and the bridge, which overlap.
+async def _notifier_of(cluster):
+    """The process that sent the last message."""
+    async with asyncio.timeout(120):
+        while not (senders := cluster.inbox.senders()):
+            await asyncio.sleep(0.2)
+    return next(each for each in cluster.processes if each.name == senders[-1])
 
-    The kinds go round, so that any six seeds in a row from 1, 7, 13... have them all. The rounds slip against each
-    other, so that a kind meets others each time. The nodes and the times are random.
-    """
-    anywhere = [kill, pause, restart]
-    rounds = [
-        [(does, cluster.cassandras) for does in (*anywhere, lose_quorum, cut_off, repair)],
-        [(does, cluster.brokers) for does in (*anywhere, lose_quorum)],
-        [(does, nodes) for nodes in (cluster.workers, cluster.servers) for does in anywhere],
-    ]
+
+def faults_of(kinds, rng, cluster):
+    """Those of the kinds that fall on nodes. They overlap, and their nodes and times are random."""
+    targets = {
+        "cassandra": cluster.cassandras,
+        "kafka": cluster.brokers,
+        "worker": cluster.workers,
+        "server": cluster.servers,
+        "notifier": cluster.cassandras + cluster.brokers,  # It is put before these when its time comes.
+    }
     faults = []
-    for slip, kinds in enumerate(rounds):
-        lap, place = divmod(seed - 1, len(kinds))
-        does, nodes = kinds[(place + slip * lap) % len(kinds)]
-        faults.append(Fault(does, rng.sample(nodes, len(nodes)), rng.uniform(2, 6), rng.uniform(*_AWAY)))
+    for kind in (kind for kind in kinds if kind in _DOES):
+        nodes = targets[kind.rpartition(" ")[2]]
+        faults.append(Fault(kind, rng.sample(nodes, len(nodes)), rng.uniform(2, 6), rng.uniform(*_AWAY)))
     return faults

@@ -1,12 +1,13 @@
-"""The four kinds of node. Each has a `name`, a `process`, `start` and `kill`."""
+"""The four kinds of node. Each has a `name`, a `process`, `start` and `kill`, and a `group` for `network`."""
 
 import re
-import shutil
 import subprocess
 import time
-from pathlib import Path
+from itertools import count
 
-from tests.support.program import COMMAND, eventually
+from tests.cluster.clocks import BridgeClock, JavaClock
+from tests.cluster.network import in_group
+from tests.support.program import eventually
 from tests.support.servers import HOST, Cassandra, Kafka, free_ports
 
 # Six JVMs share the machine and are restarted all the time, so a quick start is worth more than peak speed.
@@ -15,21 +16,18 @@ _QUICK_START = (
     "-XX:+UnlockDiagnosticVMOptions",
     "-XX:-BytecodeVerificationRemote",
 )
+_GROUPS = count(61_000)
 _TOKENS = (-(2**63), -(2**63) // 3, 2**63 // 3)
 
 
-def _in_memory():
-    """Files there outlast `kill -9` as well, and six nodes need not queue for one disk."""
-    folder = Path("/dev/shm")
-    return folder if folder.is_dir() and shutil.disk_usage(folder).free > 2 * 1024**3 else None
-
-
 class CassandraNode(Cassandra):
-    homes = _in_memory()
     log_level = "INFO"  # To show when it took a peer for dead.
 
-    def __init__(self, number):
+    def __init__(self, number, folder):
         self.name = f"cassandra-{number}"
+        self.group = next(_GROUPS)
+        self.log_file = folder / f"{self.name}.log"
+        self.clock = JavaClock(folder / f"{self.name}.clock")
         self.host = f"127.0.0.{10 + number}"
         super().__init__(
             durable=True,
@@ -44,6 +42,8 @@ class CassandraNode(Cassandra):
             paxos_variant="v2",
             batch_size_warn_threshold="40KiB",
             unlogged_batch_across_partitions_warn_threshold=100,
+            # By default a node drops each message that looks seconds old, so a wrong clock would only cut it off.
+            internode_timeout=False,
             initial_token=str(_TOKENS[number - 1]),
         )
         (self.jmx_port,) = free_ports(1)
@@ -64,7 +64,7 @@ class CassandraNode(Cassandra):
             "-Dcassandra.memtable_row_overhead_computation_step=1000",  # By default it weighs 100,000 rows first.
             "-Dcassandra.test.flush_local_schema_changes=false",  # `save_schema` does it once, for all tables.
         )
-        return super().java(*_QUICK_START, *options, *own, main_class)
+        return in_group(self.group, [*self.clock.prefix, *super().java(*_QUICK_START, *options, *own, main_class)])
 
     def save_schema(self):
         """Call it before any kill, since a node replays its commit log only into the tables that it has on disk."""
@@ -81,10 +81,10 @@ class CassandraNode(Cassandra):
 
 
 class Broker(Kafka):
-    homes = _in_memory()
-
-    def __init__(self, number):
+    def __init__(self, number, folder):
         self.name = f"kafka-{number}"
+        self.group = next(_GROUPS)
+        self.log_file = folder / f"{self.name}.log"
         self.host = f"127.0.0.{20 + number}"
         self.number = number
         super().__init__()
@@ -107,19 +107,23 @@ class Broker(Kafka):
         }
 
     def java(self, *arguments):
-        return super().java(*_QUICK_START, *arguments)
+        return in_group(self.group, super().java(*_QUICK_START, *arguments))
 
 
 class BridgeProcess:
     """A `worker` or a `serve`. Its log goes on through all its lives."""
 
+    host = None  # No other node connects to it.
+
     def __init__(self, name, program, folder, words, ready):
         self.name = name
+        self.group = next(_GROUPS)
+        self.clock = BridgeClock(folder / f"{name}.clock")
         self.process = None
         self.url = None
         self.log_file = folder / f"{name}.log"
-        self._program = program
-        self._command = [COMMAND, *words]
+        self._env = program.env | {"SENDER": name}
+        self._command = in_group(self.group, [*self.clock.command, *words])
         self._ready = ready
         self._is_retired = False
 
@@ -137,13 +141,13 @@ class BridgeProcess:
             raise RuntimeError(f"{self.name} was stopped for good")
         with self.log_file.open("ab") as output:
             earlier = output.tell()
-            self.process = subprocess.Popen(self._command, env=self._program.env, stdout=output, stderr=output)
+            self.process = subprocess.Popen(self._command, env=self._env, stdout=output, stderr=output)
         give_up = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < give_up:
             log = self.log_file.read_bytes()[earlier:].decode(errors="replace")
             if self._ready in log:
-                if url := re.search(r"http://127\.0\.0\.1:\d+", log):
-                    self.url = url[0]
+                if url := re.search(r"serving.*(http://127\.0\.0\.1:\d+)", log):
+                    self.url = url[1]
                 return True
             time.sleep(0.1)
         self.kill()

@@ -1,4 +1,4 @@
-"""The steady stream: short stories side by side, each in a project of its own."""
+"""The steady stream, of short stories that each have a project of their own, and the storm."""
 
 import asyncio
 import itertools
@@ -6,10 +6,14 @@ import random
 import time
 
 from bridge.features.demo.samples import alerts
+from tests.support.stores import TONIGHT
 
 _STORY_EVERY = 1.5
 # On a busy machine, stories that pile up and send their requests again would keep the servers from ever catching up.
 _MOST_AT_ONCE = 12
+_STORM_RUNS = 500
+_STORM_LEAVES_OPEN = 20
+_STORM_REQUESTS = 20
 
 
 class Story:
@@ -77,3 +81,19 @@ async def stream_until(stop, client, seed):
             tell = rng.choice([failed_run, failed_run, lagging_job, lagging_job, planned_work])
             stories.create_task(tell(Story(client, name, rng))).add_done_callback(lambda _: room.release())
             await asyncio.sleep(_STORY_EVERY)
+
+
+async def storm(client, seed, after):
+    """Hundreds of runs fail within four seconds, and most then finish. Its own tenant keeps other incidents apart."""
+
+    async def send(reason, runs):
+        async with asyncio.TaskGroup() as requests:
+            for part in range(_STORM_REQUESTS):
+                tasks = [f"storm{seed}_{number}" for number in range(part, runs, _STORM_REQUESTS)]
+                batch = [alerts.batch(int(time.time()), reason, task, TONIGHT, "storm") for task in tasks]
+                requests.create_task(client.alerts([alert | {"tenant": f"storm{seed}"} for alert in batch]))
+                await asyncio.sleep(0.2)
+
+    await asyncio.sleep(after)
+    await send("ERROR", _STORM_RUNS)
+    await send("FINISH", _STORM_RUNS - _STORM_LEAVES_OPEN)

@@ -1,6 +1,8 @@
 """Upgrades a keyspace of format 1 that has three replicas."""
 
 import asyncio
+import re
+import time
 
 from cassandra import ConsistencyLevel
 from cassandra.query import SimpleStatement
@@ -12,8 +14,17 @@ from tests.support.released import FORMAT_1, as_it_is, dataminer_rows
 _KEYSPACE = "format_1"
 
 
+def _with_a_new_reject(script):
+    """The upgrade rightly lets a reject go that was noted over a month ago, as the frozen one may be by now."""
+    noted = r'(INSERT INTO rejects .*?"noted": )"[^"]+"'
+    script, changed = re.subn(noted, rf"\g<1>{int(time.time()) * 1000}", script)
+    assert changed == 1
+    return script
+
+
 def _load(cluster):
-    statements = [each.strip() for each in FORMAT_1.text("cassandra.cql").split(";\n")[:-1]]
+    script = _with_a_new_reject(FORMAT_1.text("cassandra.cql"))
+    statements = [each.strip() for each in script.split(";\n")[:-1]]
     cluster.make_keyspace(_KEYSPACE, [each for each in statements if each.startswith("CREATE")])
     with cluster.driver() as driver:
         session = driver.connect(_KEYSPACE)

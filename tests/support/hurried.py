@@ -24,9 +24,16 @@ class SharedClock:
 
     def skip(self, seconds):
         ahead = round((self.time_ns() - self._true_ns()) / 1e9)
+        self.set_ahead(ahead + seconds)
+
+    def set_ahead(self, seconds):
         new = self._link.with_suffix(".new")
-        new.symlink_to(str(ahead + seconds))
+        new.symlink_to(str(seconds))
         new.replace(self._link)
+
+    def replace_the_true_one(self):
+        time.time = self.time
+        time.time_ns = self.time_ns
 
     @property
     def command(self):
@@ -37,9 +44,7 @@ class SharedClock:
 
 
 def main():
-    clock = SharedClock(sys.argv.pop(1))
-    time.time = clock.time
-    time.time_ns = clock.time_ns
+    SharedClock(sys.argv.pop(1)).replace_the_true_one()
     # The notifier is imported first, so that it paces itself by the true term.
     import_module("bridge.features.notify.notifier")
     lease = import_module("bridge.runtime.lease")

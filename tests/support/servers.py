@@ -57,7 +57,7 @@ class Server:
 
     artifacts = ()
     host = HOST
-    homes = None  # Where its data goes, if not with other temporary files.
+    log_file = None  # Where its output goes, if that is to outlast it.
 
     def __init__(self, lasting=False, **settings):
         """Only in a `lasting` server does Java's optimising compiler win back the CPU that it takes."""
@@ -69,7 +69,7 @@ class Server:
 
     def __enter__(self):
         self.jars = fetch_jars(self.artifacts)
-        self.home = Path(tempfile.mkdtemp(prefix="alarm-bridge-server-", dir=self.homes))
+        self.home = Path(tempfile.mkdtemp(prefix="alarm-bridge-server-"))
         try:
             self.start()
         except BaseException:
@@ -85,7 +85,7 @@ class Server:
         return ["java", *self._java_options, "-cp", f"{self.jars}/*", *map(str, arguments)]
 
     def start(self):
-        log = self.home / "log"
+        log = self.log_file or self.home / "log"
         with log.open("ab") as output:
             self.process = subprocess.Popen(self.command(), cwd=self.home, stdout=output, stderr=output)
         give_up = time.monotonic() + 180
