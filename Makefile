@@ -23,7 +23,7 @@ soak: compiled
 	$(BIN)/python -m tests.support.soak $(or $(MINUTES),30) $(or $(SEED),1)
 
 cluster: compiled
-	@$(BIN)/python -m tests.cluster $(or $(SEEDS),20) $(or $(SEED),1) "$(FAULTS)"
+	@exec $(BIN)/python -m tests.cluster $(or $(SEEDS),20) $(or $(SEED),1) "$(FAULTS)"
 
 bench: compiled
 	$(BIN)/python -m bench $(ARGS)

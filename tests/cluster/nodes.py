@@ -146,8 +146,8 @@ class BridgeProcess:
         while self.process.poll() is None and time.monotonic() < give_up:
             log = self.log_file.read_bytes()[earlier:].decode(errors="replace")
             if self._ready in log:
-                if url := re.search(r"serving.*(http://127\.0\.0\.1:\d+)", log):
-                    self.url = url[1]
+                if url := re.search(r"http://127\.0\.0\.1:\d+", log):
+                    self.url = url[0]
                 return True
             time.sleep(0.1)
         self.kill()
