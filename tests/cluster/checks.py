@@ -4,7 +4,10 @@ import json
 from collections import Counter
 from dataclasses import dataclass
 
+from bridge.alarms.model import Trait
+from bridge.alarms.reading.roots import find_root
 from bridge.alarms.writing.sweep import sweep
+from bridge.features.incidents.correlation.evidence import BURST
 from bridge.features.incidents.correlator import incidents_of
 from bridge.features.upkeep.backup.export import export_lines
 from bridge.features.upkeep.backup.restore import Restore
@@ -115,14 +118,16 @@ async def check_notified(bridge, inbox):
                 last.pop((receiver, absorbed), None)
             if heard.type not in ("missed", "hand_off"):
                 last[receiver, heard.incident] = heard
-    told_open = {heard.root: heard.title for heard in last.values() if not heard.is_end}
+    titles = {heard.root: heard.title for heard in last.values() if not heard.is_end}
+    told_open = {root: _names_of_alarm((await find_root(bridge.db, root)).tree) for root in titles}
+    told_names = set().union(*told_open.values())
     untold = [
         f"{incident.id} ({incident.worst.element})"
         for incident in await incidents_to_tell(bridge)
-        if _names_of(incident).isdisjoint(told_open)
+        if _names_of(incident).isdisjoint(told_names)
     ]
     still_open = {name for incident in await incidents_of(reader_for(bridge.db)) for name in _names_of(incident)}
-    unended = [f"{root} ({title})" for root, title in told_open.items() if root not in still_open]
+    unended = [f"{root} ({titles[root]})" for root, names in told_open.items() if names.isdisjoint(still_open)]
     return [
         *_listed("open incidents were not told, or were last told as ended", untold),
         *_listed("incidents have ended, and their ends were not told", unended),
@@ -130,7 +135,19 @@ async def check_notified(bridge, inbox):
 
 
 def _names_of(incident):
-    return {incident.id, *(tree.root for tree in incident.alarms)}
+    names = {incident.id, *(tree.root for tree in incident.alarms)}
+    return names | {_burst_of(incident.worst)} if incident.id.startswith(BURST) else names
+
+
+def _names_of_alarm(tree):
+    """A message about a burst gives the root of one failed run, which may finish while the burst goes on."""
+    if tree is None:
+        return set()
+    return {tree.root, _burst_of(tree)} if Trait.FAILURE in tree.traits else {tree.root}
+
+
+def _burst_of(tree):
+    return BURST, tree.scope, tree.is_historic
 
 
 def check_processes(processes):

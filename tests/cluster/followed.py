@@ -104,6 +104,8 @@ class Run:
             yield "was told of after its end"
         if len({each.code for each in self.heard}) > 1:
             yield "changed its code"
+        if self.task == "night" and self.first and self.first.who != [on_call(self.number)]:
+            yield f"mentioned {self.first.who}, who is not on call"
         for kind in self.due:
             ids = [each.id for each in self.heard if each.type == kind]
             if len(set(ids) - {None}) > 1 or len(ids) > _MOST_COPIES:
@@ -156,13 +158,16 @@ async def rings_the_rota(run):
     def hand_offs():
         return [each for each in inbox.of("night") if each.type == "hand_off" and each.title.startswith(f"{person} ")]
 
+    def escalations():
+        return [each for each in inbox.of("lead") if (each.type, each.code) == ("escalated", run.first.code)]
+
     await run.stage.client.cover(ROTA, person)
     await run.expect(f"the hand-off to {person}", hand_offs)
     await run.next_step()
     await run.fail(node_owner=owner(run.number))
     await run.hear_ring(person)
     await run.hear_ring(owner(run.number))
-    await run.expect("the lead's message", lambda: inbox.about(run.first.incident, "lead"))
+    await run.expect("the lead's message", escalations)
     await run.take()
     await run.finish()
 
@@ -237,7 +242,7 @@ class Stage:
     def _problems(self):
         found = [f"{run.name} {problem}" for run in self.runs for problem in run.problems()]
         known = {run.first.incident for run in self.runs if run.first}
-        heard = [each for name in ("followed", "night", "lead") for each in self.inbox.of(name)]
+        heard = [each for name in ("followed", "night") for each in self.inbox.of(name)]
         found += {
             f"a stray message: {each.type}, {each.title}"
             for each in heard

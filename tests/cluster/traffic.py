@@ -30,7 +30,7 @@ class Story:
         """Two at once, and so through both servers, to make conditional writes contend."""
         choices = [
             ("ack", {}),
-            ("assign", {"to": "wang"}),
+            ("assign", {"to": "regular"}),
             ("release", {}),
             ("comment", {}),
             ("mask", {"period": "5s"}),
