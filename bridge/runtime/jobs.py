@@ -18,6 +18,7 @@ from bridge.common.logs import load_logger, log
 from bridge.runtime.lease import RENEW_EVERY, Lease
 from bridge.runtime.retry import Retry
 from bridge.runtime.timeouts import within
+from bridge.store.concurrency import run_until
 from bridge.store.database import Database, open_database
 from bridge.store.fixed_settings import read_fixed_settings
 from bridge.store.records import Records
@@ -222,15 +223,7 @@ async def _keep(lease: Lease) -> None:
 
 async def until_first_ends(*work: Awaitable[object]) -> None:
     """Cancels the rest, and raises what the first raised."""
-    tasks = [asyncio.ensure_future(each) for each in work]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    for task in done:
-        task.result()
+    await run_until(asyncio.FIRST_COMPLETED, [asyncio.ensure_future(each) for each in work])
 
 
 def stop_signal() -> asyncio.Event:

@@ -1,7 +1,7 @@
 """Runs store requests side by side."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable
+from collections.abc import Coroutine, Iterable, Sequence
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -24,10 +24,20 @@ async def together(work: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
         for number, each in chain([first], waiting):
             results[number] = await each
 
-    try:
-        async with asyncio.TaskGroup() as group:
-            for first in islice(waiting, IN_FLIGHT):
-                group.create_task(run(first))
-    except ExceptionGroup as failures:
-        raise failures.exceptions[0] from None
+    if tasks := [asyncio.create_task(run(first)) for first in islice(waiting, IN_FLIGHT)]:
+        await run_until(asyncio.FIRST_EXCEPTION, tasks)
     return [results[number] for number in range(len(results))]
+
+
+async def run_until(condition: str, tasks: Sequence[asyncio.Future[Any]]) -> None:
+    """Waits as `asyncio.wait` does, cancels the rest, and raises what ended the wait.
+
+    A `TaskGroup` would not do: it drops a cancellation from outside if one of its tasks fails meanwhile.
+    """
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=condition)
+    finally:
+        unfinished = [task for task in tasks if task.cancel()]
+        await asyncio.gather(*unfinished, return_exceptions=True)
+    for task in done:
+        task.result()

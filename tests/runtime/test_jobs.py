@@ -211,8 +211,24 @@ async def test_a_job_that_swallows_its_cancellation_does_not_keep_the_process_al
     assert turns["taken"] == 1
 
 
+@pytest.mark.parametrize("rounds", range(5))
+async def test_requests_side_by_side_can_be_cancelled_while_they_fail(rounds):
+    async def request(seconds):
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            raise Unavailable("The store is away")
+
+    reading = asyncio.create_task(together(request(seconds) for seconds in (0, 60)))
+    for _ in range(1 + rounds):
+        await asyncio.sleep(0)
+
+    assert reading.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await reading
+
+
 async def test_a_job_goes_on_after_requests_side_by_side_have_failed(bridge):
-    """Before Python 3.13, a task whose task group has failed still counts as being cancelled."""
     turns = Counter()
 
     async def request():
