@@ -73,6 +73,8 @@ class Notifier:
         self._cover_log = CoverLog(db)
         self._covers: list[Cover] = []
         self._sending: dict[str, asyncio.Task[None]] = {}
+        self._successors: dict[str, Sender] = {}
+        """The senders that wait for one of earlier routes to finish its message."""
         self._loaded: dict[str, float] = {}
         self._noticed: dict[str, int] | None = None
         self._last_turn = -math.inf
@@ -83,20 +85,35 @@ class Notifier:
         self._quiet: Quiet | None = None
         self._breaks = Breaks()
 
+    async def make_way_for(self, routes: Routes) -> None:
+        """Gives the messages that are under way a moment, and then breaks off those to receivers that have changed.
+
+        As after a crash, such a message is sent again. New settings may be the remedy for a receiver that hangs.
+        """
+        await self.finish_sending(_FINISH_WITHIN)
+        changed = [name for name in self._sending if not (person_on(name) or self.senders[name].fits(routes))]
+        broken_off = [self._sending.pop(name) for name in changed]
+        for task in broken_off:
+            task.cancel()
+        await asyncio.gather(*broken_off, return_exceptions=True)
+
     def take_over(self, earlier: "Notifier") -> None:
         """Keeps what the notifier of the last routes knew and the store does not: the waits, and each sender's.
 
-        The caller itself is kept, with its budgets and any call that has not ended.
+        The caller itself is kept, with its budgets. A call or a message that is still under way goes on.
         """
         self.caller = earlier.caller
         self.caller.follow(self._routes)
-        self._sending = {name: task for name, task in earlier._sending.items() if person_on(name)}
+        self._sending = {name: task for name, task in earlier._sending.items() if person_on(name) or not task.done()}
         self._noticed = earlier._noticed
         self._covers = earlier._covers
         self._last_turn = earlier._last_turn
         self._last_pass = earlier._last_pass
         for sender in self.senders.values():
             sender.take_over(earlier.senders.values())
+        for name in self._sending.keys() & self.senders.keys():
+            self._successors[name] = self.senders[name]
+            self.senders[name] = earlier.senders[name]
 
     @property
     def is_passing(self) -> bool:
@@ -236,6 +253,9 @@ class Notifier:
     def _idle_receivers(self) -> list[str]:
         """The receivers that are not being sent to. It raises what a sender raised, whose threads are then reloaded."""
         for name in [name for name, task in self._sending.items() if task.done()]:
+            if successor := self._successors.pop(name, None):
+                successor.take_over([self.senders[name]])
+                self.senders[name] = successor
             if error := self._sending.pop(name).exception():
                 self._loaded.pop(_CALLS if person_on(name) else name, None)
                 raise error

@@ -10,9 +10,6 @@ from bridge.features.notify.watch import HEARTBEAT, Watch
 from bridge.runtime.health.monitor import LOOK_EVERY, HealthMonitor
 from bridge.runtime.jobs import Job
 
-# Longer than any one try at a message. No pass is made meanwhile, so it must end before that counts as a gap.
-_SENDING_ENDS_WITHIN = 40
-
 
 class Succession:
     """`todays_routes` gives None until the file has been good once, and the lease is then left to other processes."""
@@ -28,7 +25,7 @@ class Succession:
         self.notifier: Notifier | None = None
         self._watch: Watch | None = None
         self._between_passes = asyncio.Lock()
-        self._replace_notifier()
+        self._replace_notifier(todays_routes())
 
     def jobs(self) -> list[Job]:
         return [
@@ -40,16 +37,16 @@ class Succession:
         ]
 
     async def follow_routes(self) -> None:
-        """A message that is under way is finished and logged first, or the next notifier would send it again."""
         if self._todays_routes() is self._routes:
             return
         async with self._between_passes:
-            if self.notifier:
-                await self.notifier.finish_sending(_SENDING_ENDS_WITHIN)
-            self._replace_notifier()
+            routes = self._todays_routes()
+            if self.notifier and routes:
+                await self.notifier.make_way_for(routes)
+            self._replace_notifier(routes)
 
-    def _replace_notifier(self) -> None:
-        if (routes := self._todays_routes()) is None:
+    def _replace_notifier(self, routes: Routes | None) -> None:
+        if routes is None:
             return
         notifier = Notifier(self._board, routes, self._console, self._health)
         if self.notifier:

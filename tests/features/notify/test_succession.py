@@ -3,7 +3,10 @@
 import asyncio
 import time
 
+import pytest
+
 from bridge.alarms.writing.sweep import sweep
+from bridge.features.notify import notifier
 from bridge.features.notify.channels.base import Miss
 from bridge.features.notify.channels.webhook import Webhook
 from bridge.features.notify.succession import Succession
@@ -44,7 +47,9 @@ async def test_a_wait_and_a_thread_carry_on(either, hooks):
     assert await pager.at(10, run(10, "FINISH")) == ["team recovered"]
 
 
-async def test_a_message_under_way_is_finished_and_not_repeated(bridge, hooks, monkeypatch):
+async def with_a_message_under_way(bridge, hooks, monkeypatch):
+    """Gives the pager, and an event until which no message gets through."""
+
     async def slowly(channel, message, http):
         await answered.wait()
         return await send(channel, message, http)
@@ -57,6 +62,11 @@ async def test_a_message_under_way_is_finished_and_not_repeated(bridge, hooks, m
     await feed(bridge, [run(0, "ERROR")])
     await sweep(bridge, minute(0))
     await pager.notifier.look()
+    return pager, answered
+
+
+async def test_a_message_under_way_is_finished_and_not_repeated(bridge, hooks, monkeypatch):
+    pager, answered = await with_a_message_under_way(bridge, hooks, monkeypatch)
 
     changing = asyncio.create_task(pager.change())
     await asyncio.sleep(0)
@@ -64,6 +74,33 @@ async def test_a_message_under_way_is_finished_and_not_repeated(bridge, hooks, m
     answered.set()
     await changing
     assert len(hooks.received) == 1 and await pager.at(1) == []
+
+
+async def test_a_receiver_that_hangs_holds_up_no_change_and_hears_only_once(bridge, hooks, monkeypatch):
+    pager, answered = await with_a_message_under_way(bridge, hooks, monkeypatch)
+    monkeypatch.setattr(notifier, "_FINISH_WITHIN", 0.01)
+
+    for prefix in ("[first]", "[second]"):
+        await pager.change(prefix=prefix)
+        await pager.notifier.look()
+    answered.set()
+
+    assert await pager.look() == ["team new"]
+    assert await pager.at(1) == []
+    assert await pager.at(10, run(10, "FINISH")) == ["team recovered"]
+    assert pager.notifier.senders["team"].wording.routes is pager.routes
+
+
+@pytest.mark.parametrize("name", ["team", "trade"])
+async def test_a_message_that_hangs_goes_by_the_receivers_new_settings(bridge, hooks, monkeypatch, name):
+    pager, answered = await with_a_message_under_way(bridge, hooks, monkeypatch)
+    monkeypatch.setattr(notifier, "_FINISH_WITHIN", 0.01)
+
+    await pager.change({name: {"webhook": {"url": f"{hooks.url}/mended"}}}, [{"to": name, "wait": "0s"}])
+    answered.set()
+
+    assert await pager.look() == ["mended new"]
+    assert await pager.at(1) == []
 
 
 async def test_a_rate_is_kept_through_a_change_of_name(bridge, hooks):

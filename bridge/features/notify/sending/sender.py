@@ -11,8 +11,9 @@ from bridge.alarms.reading.particulars import particulars_for
 from bridge.common.durations import HOUR
 from bridge.common.errors import NotFound
 from bridge.common.logs import log
-from bridge.features.notify.channels.base import Miss, NotSent, TextRefused
+from bridge.features.notify.channels.base import Channel, Miss, NotSent, TextRefused
 from bridge.features.notify.deciding.due import Due
+from bridge.features.notify.routes import Routes
 from bridge.features.notify.sending.endings import is_worth_telling, read_fates, with_ends_judged
 from bridge.features.notify.sending.pace import MOST_AT_ONCE, Pace
 from bridge.features.notify.sending.refusals import Refusals
@@ -63,12 +64,17 @@ class Sender:
             return
         self._stragglers = last._stragglers.among(self.wording.addresses())
         # Changed settings may be the remedy for a failure, so they are tried at once.
-        if last._channel.model_dump() == self._channel.model_dump():
+        if _are_alike(last._channel, self._channel):
             self._back_off = last._back_off
             self._rests_until = last._rests_until
             self._refusals = last._refusals
             self._last_open = last._last_open
             self._resent = last._resent
+
+    def fits(self, routes: Routes) -> bool:
+        """Whether those routes have its receiver too, with the same name and settings."""
+        name = self.wording.receiver
+        return name in routes.receivers and _are_alike(routes.channel(name), self._channel)
 
     @property
     def is_resting(self) -> bool:
@@ -251,3 +257,7 @@ class Sender:
                 return False
             self._resent[identity] = time.monotonic()
         return True
+
+
+def _are_alike(one: Channel, other: Channel) -> bool:
+    return type(one) is type(other) and one.model_dump() == other.model_dump()
