@@ -58,7 +58,7 @@ async def take(asked: Asked) -> list[str]:
     results = await _act(asked, Kind.ACK, reach.known, text=typed.rest)
 
     # The reply goes by how the incident stands now, since that decides whether it goes on escalating.
-    after = await (await asked.overview()).behind(code)
+    after = await (await overview.after_acting()).behind(code)
     if left := [*filter(is_untaken, after)]:
         again = t("To take all of it, send again: take {code}", code=code)
         opening = t("#{code} is not taken yet, and goes on escalating.", code=code)

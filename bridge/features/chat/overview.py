@@ -1,7 +1,7 @@
 """The open incidents as one command finds them: what each code leads to, and what has been told of each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -34,6 +34,10 @@ class Overview:
         threads = {name: await read_threads(store, name) for name in routes.receivers}
         threads[line_of(sender)] = [each for each in await read_threads(store, line_of(sender)) if not each.unrung]
         return cls(reader, routes, await incidents_of(reader), threads)
+
+    async def after_acting(self) -> Self:
+        """An action changes the incidents at once, but not what has been told of them."""
+        return replace(self, going_on=await incidents_of(self.reader))
 
     async def codes_of(self, incidents: Sequence[Incident]) -> list[int]:
         """One that nobody has been told of yet gets its code now."""

@@ -36,7 +36,7 @@ async def rerun(asked: Asked) -> list[str]:
     known_until = min([consent.listed_at or now, *(tree.setback.known - 1 for tree in news)])
     lines = [_line(asked, each) for each in await rerun_all(asked.context, choice, consent, known_until)]
     ids = {incident.id for incident in behind}
-    if any(is_untaken(each) for each in (await asked.overview()).going_on if each.id in ids):
+    if any(is_untaken(each) for each in (await overview.after_acting()).going_on if each.id in ids):
         lines.append(asked.t("#{code} is not taken yet, and goes on escalating.", code=code))
     return lines
 

@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bridge.alarms.reading.board import Board
 from bridge.runtime.jobs import Job, JobRunner, stop_signal
 from bridge.shell import wiring
 from bridge.shell.cli.options import FAILED, AsJson
 from bridge.shell.cli.terminal import complain, print_json, remark, say
-from bridge.shell.context import board_for, engine_for
+from bridge.shell.context import engine_for
 from bridge.shell.process import Process
 from bridge.shell.settings import SyncSettings
 
@@ -33,7 +32,7 @@ async def sync(
     access.label = (tenant or access.label).strip()
     async with wiring.open_db(settings) as db:
         syncing = Sync(engine_for(db), access)
-        _read_logs_if_wanted(syncing, settings, board_for(db))
+        _read_logs_if_wanted(syncing, settings)
         if not once:
             await JobRunner(db).run(syncing.jobs(), stop_signal().wait())
             return 0
@@ -57,14 +56,14 @@ def jobs(process: Process) -> list[Job]:
         from bridge.features.dataphin.client import DataphinAccess
         from bridge.features.dataphin.sync import Sync
 
-        syncing = Sync(process.intake.engine, DataphinAccess.of(process.settings))
-        _read_logs_if_wanted(syncing, process.settings, process.board)
+        syncing = Sync(process.intake.engine, DataphinAccess.of(process.settings), process.board)
+        _read_logs_if_wanted(syncing, process.settings)
         return syncing.jobs()
     return []
 
 
-def _read_logs_if_wanted(syncing: "Sync", settings: SyncSettings, board: Board) -> None:
+def _read_logs_if_wanted(syncing: "Sync", settings: SyncSettings) -> None:
     from bridge.features.failures.reading.rules import load_rules
 
     if settings.dataphin_logs:
-        syncing.read_logs(board, load_rules(settings.mappings))
+        syncing.read_logs(load_rules(settings.mappings))

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeGuard
 
 from bridge.alarms.model import TASK, Trait
-from bridge.alarms.reading.summaries import open_trees
 from bridge.alarms.runs import Run
 from bridge.alarms.scope import scope_of
 from bridge.alarms.summary import TreeSummary
@@ -87,10 +86,9 @@ def scopes_asked_about(label: str) -> set[str]:
     return {scope_of(label, env) for env in _PRODUCTION}
 
 
-async def make_plan(db: Database, label: str) -> Plan:
-    """Plans for the alarms of one tenant alone, since another's run of the same id is another run."""
+async def make_plan(db: Database, every: list[TreeSummary], label: str) -> Plan:
+    """Of `every` open alarm it plans for one tenant's alone, since another's run of the same id is another run."""
     scopes = scopes_asked_about(label)
-    every = await open_trees(db)
     trees = [tree for tree in every if tree.scope in scopes]
     trees.sort(key=lambda tree: (tree.masked, tree.severity, -tree.opened))
     by_root = {tree.root: tree for tree in trees}

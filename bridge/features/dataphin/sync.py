@@ -26,6 +26,7 @@ from bridge.features.incidents.lineage.learned import save_carried, save_downstr
 from bridge.runtime.http import http_client
 from bridge.runtime.jobs import Job
 from bridge.runtime.retry import BackOff
+from bridge.shell.context import board_for
 from bridge.shell.features import parts
 from bridge.store.markers import mark_context_changed
 
@@ -48,8 +49,11 @@ class PassResult(Result):
 
 
 class Sync:
-    def __init__(self, engine: Engine, access: DataphinAccess) -> None:
+    """A process that has a `board` already brings it, so that the open alarms are read only once."""
+
+    def __init__(self, engine: Engine, access: DataphinAccess, board: Board | None = None) -> None:
         self._engine = engine
+        self._board = board or board_for(engine.db)
         self._db = engine.db
         self._access = access
         self._budget = Budget(engine.db, access.calls_a_day - kept_for_reruns(access), access.tenant)
@@ -63,9 +67,9 @@ class Sync:
         # The end of an outage is noticed as soon as its start is.
         self._back_off = BackOff(first=SYNC_EVERY, longest=min(self._unheard.every, HOUR))
 
-    def read_logs(self, board: Board, rules: Rules) -> None:
+    def read_logs(self, rules: Rules) -> None:
         """Has it fetch the logs of failed runs too."""
-        self._logs = LogFetcher(board, self._access, rules, self._pace)
+        self._logs = LogFetcher(self._board, self._access, rules, self._pace)
 
     def jobs(self) -> list[Job]:
         return [self.job(), self._logs.job()] if self._logs else [self.job()]
@@ -95,7 +99,8 @@ class Sync:
             await self._pass(allowed, asks_unheard=self._unheard.is_due() or self._back_off.seconds > 0)
 
     async def _pass(self, allowed: float, *, asks_unheard: bool) -> PassResult:
-        plan = await make_plan(self._db, self._access.label)
+        await self._board.refresh()
+        plan = await make_plan(self._db, self._board.open, self._access.label)
         result = PassResult(left_out=plan.left_out)
         states: dict[str, RunState] = {}
         async with http_client() as session:

@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 
-from bridge.alarms.reading.summaries import open_trees
+from bridge.alarms.reading.summaries import open_in_shard
 from bridge.alarms.runs import Run
 from bridge.alarms.writing.engine import Engine
 from bridge.common.clocks import is_within
 from bridge.common.durations import MINUTE
+from bridge.common.ids import shard_of
 from bridge.features.dataphin.budget import kept_for_reruns
 from bridge.features.dataphin.client import DataphinAccess
 from bridge.features.dataphin.plan import Plan
@@ -71,6 +72,6 @@ class Watch:
 
     async def _clear(self, wish: Wish, look: Look) -> None:
         instance = wish.id.instance
-        trees = [tree for tree in await open_trees(self._db) if tree.alarm == wish.alarm]
+        trees = [tree for tree in await open_in_shard(self._db, shard_of(wish.alarm)) if tree.alarm == wish.alarm]
         plan = Plan(rules=[], left_out=0, alarms={instance: trees})
         await self._engine.writer.apply(await recoveries_of(self._db, plan, {instance: look.state}))

@@ -123,7 +123,7 @@ async def test_without_the_right_the_rest_of_the_sync_works_and_status_says_so(b
     dataphin.knows("b", ended=NOW - 60)
     dataphin.mishap = lambda request: refusal(code, 403) if request.headers["x-acs-action"] == READ_LOG else None
     sync = Sync(bridge, dataphin.access())
-    sync.read_logs(board_for(bridge.db), load_rules(None))
+    sync.read_logs(load_rules(None))
 
     assert (await sync.once()).cleared == 1
     (status,) = await read_sync_statuses(bridge.db)

@@ -7,7 +7,6 @@ from alibabacloud_tea_openapi.utils_models import Config
 from bridge.features.dataphin.sync import Sync
 from bridge.features.demo.samples import alerts
 from bridge.features.failures.reading.rules import load_rules
-from bridge.shell.context import board_for
 from tests.support.dataphin import KEY_ID, SECRET, parameters_of
 from tests.support.stores import NOW, feed
 
@@ -33,7 +32,7 @@ async def test_the_sdk_sends_the_same_parameters_in_the_same_places(bridge, data
     dataphin.readers["7001"] = ["a"]
 
     sync = Sync(bridge, dataphin.access())
-    sync.read_logs(board_for(bridge.db), load_rules(None))
+    sync.read_logs(load_rules(None))
 
     assert (await sync.once()).errors == {}
 
