@@ -6,6 +6,7 @@ A thread would not do: each row that SQLite reads gives up the interpreter's loc
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -15,21 +16,35 @@ _STRETCH = 0.008
 _BREAK = 0.001
 
 
-class Breaks:
-    """The breaks in one piece of work. `waited` is how long they have taken."""
+@dataclass
+class _Rhythm:
+    next_break: float = 0
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    def __init__(self) -> None:
+
+class Breaks:
+    """The breaks in one piece of work. `waited` is how long they have taken.
+
+    Tasks that share one, and work that goes on `beside` it, take turns and break together.
+    """
+
+    def __init__(self, beside: "Breaks | None" = None) -> None:
         self.waited = 0.0
-        self._next = time.monotonic() + _STRETCH
+        self._rhythm: _Rhythm = beside._rhythm if beside else _Rhythm()
+        self._rhythm.next_break = time.monotonic() + _STRETCH
 
     async def take_if_due(self) -> None:
         """After a long break the work goes on for longer, so that a storm of alerts cannot starve it."""
-        if (began := time.monotonic()) < self._next:
+        rhythm = self._rhythm
+        if (asked := time.monotonic()) < rhythm.next_break:
             return
-        await asyncio.sleep(_BREAK)
-        waited = time.monotonic() - began
-        self.waited += waited
-        self._next = time.monotonic() + max(_STRETCH, waited / 2)
+        # Tasks go on one by one, or the work of them all would fall into one round of the loop.
+        async with rhythm.turn:
+            if (began := time.monotonic()) >= rhythm.next_break:
+                await asyncio.sleep(_BREAK)
+                ended = time.monotonic()
+                rhythm.next_break = ended + max(_STRETCH, (ended - began) / 2)
+        self.waited += time.monotonic() - asked
 
     async def between(self, items: Iterable[Item]) -> AsyncIterator[Item]:
         for item in items:

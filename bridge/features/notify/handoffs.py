@@ -19,7 +19,6 @@ from bridge.features.notify.sending.sender import Sender
 from bridge.features.notify.threads import HAND_OFF, News, Thread
 from bridge.features.notify.wording.message import own_labels
 from bridge.features.notify.wording.phrases import day_and_clock
-from bridge.features.oncall.covers import CoverLog
 from bridge.features.oncall.duty import Duty, OnCall
 from bridge.features.oncall.roster import NEXT
 from bridge.store.database import Database
@@ -65,26 +64,28 @@ class Handoffs:
     def __init__(self, db: Database, routes: Routes) -> None:
         self._db = db
         self._routes = routes
-        self._covers = CoverLog(db)
         self._codes = CodeLog(db)
         self._groups = {rota: group_of(rota, routes) for rota in routes.rotas}
+        self._known: dict[str, dict[str, _Known | None]] = {}
+        """By receiver, for each rota whose hand-offs it hears of."""
 
-    async def due(self, sender: Sender, snapshot: Snapshot, *, is_behind: bool) -> list[Due]:
+    async def load(self, receiver: str) -> None:
+        """Call it whenever the receiver's threads are loaded. Only the holder of the notifier's lease changes these."""
+        rotas = [rota for rota, group in self._groups.items() if receiver in group]
+        self._known[receiver] = {rota: await _KNOWN.get(self._db.store, f"{receiver} {rota}") for rota in rotas}
+
+    async def due(self, sender: Sender, snapshot: Snapshot, duty: Duty, *, is_behind: bool) -> list[Due]:
         """Stores each new hand-off as a thread, and gives all that the sender has still to send."""
-        receiver = sender.wording.receiver
-        if rotas := [rota for rota, group in self._groups.items() if receiver in group]:
-            duty = Duty(self._routes, await self._covers.refresh(), self._db.zone)
-            for rota in rotas:
-                await self._note(rota, duty, sender, snapshot, is_behind=is_behind)
+        for rota in self._known[sender.wording.receiver]:
+            await self._note(rota, duty, sender, snapshot, is_behind=is_behind)
         return [Due(News.HAND_OFF, thread) for thread in sender.log.notices if _is_handoff(thread)]
 
     async def _note(self, rota: str, duty: Duty, sender: Sender, snapshot: Snapshot, *, is_behind: bool) -> None:
         """The thread is stored before the record, and takes the place of any that is unsent. So a crash between the
         two neither loses nor doubles it, and a receiver that was away hears only of the latest hand-off.
         """
-        store = self._db.store
-        name = f"{sender.wording.receiver} {rota}"
-        known = await _KNOWN.get(store, name)
+        receiver = sender.wording.receiver
+        known = self._known[receiver][rota]
         person = duty.person(rota, snapshot.now)
         if known and known.person == person:
             return
@@ -96,7 +97,9 @@ class Handoffs:
             thread = _thread(on_call, known, lines, t, snapshot.now)
             unsent = [each.id for each in sender.log.threads.values() if each.group == thread.group]
             await sender.log.save([thread], [identity for identity in unsent if identity != thread.id])
-        await _KNOWN.put(store, name, _Known(person, snapshot.now))
+        latest = _Known(person, snapshot.now)
+        await _KNOWN.put(self._db.store, f"{receiver} {rota}", latest)
+        self._known[receiver][rota] = latest
 
     def _until(self, on_call: OnCall, t: Translator) -> Iterator[str]:
         if on_call.until:

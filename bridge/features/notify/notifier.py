@@ -66,8 +66,11 @@ class Notifier:
         self._handoffs = Handoffs(db, routes)
         self._gaps: list[Gap] = []
         self._paces = paces_of(routes)
+        self._breaks = Breaks()
+        sending = Breaks(beside=self._breaks)
         self.senders = {
-            name: Sender(db, Wording(routes, name, db.zone, console), pace) for name, pace in self._paces.items()
+            name: Sender(db, Wording(routes, name, db.zone, console), pace, sending)
+            for name, pace in self._paces.items()
         }
         self.caller = Caller(db, routes)
         self._cover_log = CoverLog(db)
@@ -83,7 +86,6 @@ class Notifier:
         self._rests_until = 0.0
         self._was_catching_up = False
         self._quiet: Quiet | None = None
-        self._breaks = Breaks()
 
     async def make_way_for(self, routes: Routes) -> None:
         """Gives the messages that are under way a moment, and then breaks off those to receivers that have changed.
@@ -143,7 +145,7 @@ class Notifier:
     async def look(self) -> None:
         """One pass. It leaves the sending to a task for each receiver, so that a dead one delays no other."""
         db = self._db
-        self._breaks = Breaks()
+        self._breaks = Breaks(beside=self._breaks)
         # Asked before and after the alarms are read, so that no load can begin or end unseen in between.
         is_loading = await is_catching_up(db)
         await self._board.refresh()
@@ -175,17 +177,17 @@ class Notifier:
             new = [summary_thread(missed[name], t, db.zone, snapshot.now)] if name in missed else []
             decision.changed += new
             decision.due += [Due(News.MISSED, each) for each in (*filter(is_summary, notices), *new)]
-            decision.due += await self._handoffs.due(self.senders[name], snapshot, is_behind=is_behind)
+            decision.due += await self._handoffs.due(self.senders[name], snapshot, self.duty, is_behind=is_behind)
             await self._carry_out(name, decision)
         await self._ring(decisions, busy, lasting, present, snapshot.now)
         self._last_pass = time.monotonic()
 
     async def _decisions(self, busy: set[str], *, is_behind: bool) -> tuple[Snapshot, dict[str, Decision]]:
         """What is due of the incidents, by receiver or line. It is worked out only if it may have changed."""
-        grounds = await self._grounds(is_behind=is_behind)
+        grounds = await self._grounds(busy, is_behind=is_behind)
         now = self._db.now()
         if (quiet := self._quiet) and quiet.holds(grounds, now):
-            return replace(quiet.snapshot, now=now), {name: Decision() for name in quiet.names}
+            return replace(quiet.snapshot, now=now), {name: Decision(list(due)) for name, due in quiet.owed.items()}
         self._quiet = None
         async for name, log in self._breaks.between(self._logs().items()):
             if name not in busy:
@@ -197,16 +199,15 @@ class Notifier:
         }
         decisions = await decide(self._routes, threads, snapshot, grounds.duty, self._breaks)
         await give_codes(self._board.part(CodeLog), decisions, threads, snapshot.incidents)
-        # The threads of a busy receiver may still hold a fast clock's times.
-        if not busy:
-            self._quiet = Quiet.after(decisions, self._routes, grounds, snapshot)
+        self._quiet = Quiet.after(decisions, self._routes, grounds, snapshot)
         return snapshot, decisions
 
-    async def _grounds(self, *, is_behind: bool) -> Grounds:
+    async def _grounds(self, busy: set[str], *, is_behind: bool) -> Grounds:
         silences = await self._silences.refresh()
         incidents = await incidents_of(self._board)
         versions = {log: log.version for log in self._logs().values()}
-        return Grounds(self._board.open, incidents, silences, self.duty, versions, is_behind)
+        resting = {name for name, sender in self.senders.items() if sender.is_resting} | self.caller.resting_lines()
+        return Grounds(self._board.open, incidents, silences, self.duty, versions, is_behind, busy, resting)
 
     async def _ring(
         self, decisions: dict[str, Decision], busy: set[str], lasting: list[Trouble], present: list[Trouble], now: int
@@ -272,6 +273,7 @@ class Notifier:
         async for name in self._breaks.between(outdated):
             if sender := self.senders.get(name):
                 await sender.log.load()
+                await self._handoffs.load(name)
                 sender.status = stored.get(name, sender.status)
                 self._paces[name].add(sender.status.attempts, time.time())
             else:

@@ -1,4 +1,4 @@
-"""Says when the notifier need not decide again, since it would find nothing to send or to store."""
+"""Says when the notifier need not decide again, since it would find nothing that it could send or store."""
 
 import math
 import time
@@ -11,7 +11,7 @@ from bridge.alarms.summary import TreeSummary
 from bridge.common.durations import MINUTE
 from bridge.features.incidents.correlation.incidents import Incident
 from bridge.features.notify.deciding.decide import next_change
-from bridge.features.notify.deciding.due import Decision
+from bridge.features.notify.deciding.due import Decision, Due
 from bridge.features.notify.deciding.situation import Snapshot
 from bridge.features.notify.routes import Routes
 from bridge.features.notify.storing.thread_log import ThreadLog
@@ -32,6 +32,10 @@ class Grounds(NamedTuple):
     threads: dict[ThreadLog, int]
     """The version of each receiver's and each line's threads."""
     is_behind: bool
+    busy: set[str]
+    """The receivers and lines that are being sent to. What is decided for them is neither stored nor sent."""
+    resting: set[str]
+    """Those that can be sent nothing for now: after a failure, for their rate, or for want of a phone."""
 
     def are_still(self, earlier: "Grounds") -> bool:
         """The board and the log of silences hand out new objects after any change, so those are not looked into."""
@@ -42,17 +46,18 @@ class Grounds(NamedTuple):
             and self.duty.covers == earlier.duty.covers
             and self.threads == earlier.threads
             and self.is_behind == earlier.is_behind
+            and self.busy >= earlier.busy
         )
 
 
 @dataclass
 class Quiet:
-    """Follows a decision that found nothing to do. From `wake` on, the clock alone may change that."""
+    """Follows a decision that found nothing that could be done. From `wake` on, the clock alone may change that."""
 
     grounds: Grounds
     snapshot: Snapshot
-    names: list[str]
-    """The receivers and lines that it was decided for."""
+    owed: dict[str, list[Due]]
+    """What is due to each receiver and line. Only one that is busy or resting has any."""
     wake: float
     began: float = field(default_factory=time.monotonic)
 
@@ -60,7 +65,8 @@ class Quiet:
     def after(
         cls, decisions: Mapping[str, Decision], routes: Routes, grounds: Grounds, snapshot: Snapshot
     ) -> Self | None:
-        if any(each.due or each.changed or each.absorbed for each in decisions.values()):
+        idle = ((name, each) for name, each in decisions.items() if name not in grounds.busy)
+        if any(each.changed or each.absorbed or (each.due and name not in grounds.resting) for name, each in idle):
             return None
         now = snapshot.now
         wakes = [
@@ -70,9 +76,10 @@ class Quiet:
             # An alarm that has timed out is no longer shown, though no sweep may have ended it.
             min((tree.ends for tree in grounds.trees if tree.ends > now), default=math.inf),
         ]
-        return cls(grounds, snapshot, list(decisions), min(wakes))
+        return cls(grounds, snapshot, {name: list(each.due) for name, each in decisions.items()}, min(wakes))
 
     def holds(self, grounds: Grounds, now: int) -> bool:
         """A clock that was set back ends it too."""
         is_in_time = self.snapshot.now <= now < self.wake and time.monotonic() - self.began < _LONGEST
-        return is_in_time and grounds.are_still(self.grounds)
+        can_send = any(due and name not in grounds.busy | grounds.resting for name, due in self.owed.items())
+        return is_in_time and not can_send and grounds.are_still(self.grounds)

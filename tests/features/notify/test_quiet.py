@@ -1,5 +1,6 @@
 """The decisions that the notifier leaves out would have found nothing to do."""
 
+import math
 from datetime import datetime
 from random import Random
 
@@ -30,6 +31,10 @@ async def silence(bridge, element, period):
     await add_silence(bridge, request, "li")
 
 
+def owed_in(quiet):
+    return {(name, each.thread.id, each.news, each.via) for name, due in quiet.owed.items() for each in due}
+
+
 async def leaves_out_a_decision(pager):
     """Makes one pass. If that did not decide, the decision is made after all, and must find nothing to do."""
     notifier = pager.notifier
@@ -40,6 +45,7 @@ async def leaves_out_a_decision(pager):
     notifier._quiet = None
     assert await pager.look() == []
     assert notifier._quiet and notifier._quiet.grounds.threads == earlier.grounds.threads
+    assert owed_in(notifier._quiet) == owed_in(earlier)
     notifier._quiet = earlier
     return True
 
@@ -73,10 +79,35 @@ async def test_a_decision_that_is_left_out_would_have_found_nothing(bridge, hook
                     await CoverLog(bridge.db).append(
                         Cover(f"c{number}", "data", "oncall2", *times, "li", minute(number))
                     )
+                case 6 | 7:
+                    night.notifier.senders["team"]._rests_until = rng.choice([0, math.inf])
             for _ in range(3):
                 left_out += await leaves_out_a_decision(night)
 
     assert left_out > 20
+
+
+async def test_it_does_not_decide_for_a_receiver_that_rests_and_wakes_when_that_ends(bridge, hooks):
+    pager = Pager(bridge, hooks, [{"to": "team", "wait": "0s"}])
+    sender = pager.notifier.senders["team"]
+    sender._rests_until = math.inf
+    assert await pager.at(0, run(0, "ERROR")) == []
+    await settle(pager)
+
+    sender._rests_until = 0
+
+    assert await pager.look() == ["team new"]
+
+
+async def test_a_call_that_cannot_be_made_stays_a_trouble_without_new_decisions(bridge, hooks):
+    with VoiceService(lambda: bridge.db.now()) as voice:
+        night = Night(bridge, hooks, voice, DIRECT, phones={"oncall2": "13600000002", "lead": "13600000009"})
+        await night.at(0, run(0, "ERROR"))
+        await settle(night)
+
+        assert await leaves_out_a_decision(night)
+        await night.look()
+        assert await night.call_troubles() == {"oncall1": "no phone"}
 
 
 async def test_it_wakes_when_a_routes_hours_begin(bridge, hooks):

@@ -12,8 +12,10 @@ from bridge.features.notify.routes import Audience, Route, Routes, line_of, pers
 from bridge.features.notify.threads import Thread
 from bridge.features.oncall.duty import Duty
 from bridge.features.oncall.roster import TASK_OWNER
+from bridge.runtime.breaks import Breaks
 
 _NEVER = 2**62
+_ROUTED_AT_ONCE = 20
 
 
 @dataclass
@@ -132,10 +134,14 @@ class Claims:
             self._named[who] = people_in(who, self._duty, self._snapshot.now)
         return self._named[who]
 
-    def route(self, incident: Incident) -> None:
+    async def route(self, incident: Incident, breaks: Breaks) -> None:
         """Adds the claims of the routes themselves."""
         shown = [*filter(self._snapshot.is_shown, incident.alarms)]
-        claims = self._claims_at(self._snapshot.now, shown)
+        by_route: dict[int, Claim] = {}
+        for start in range(0, len(shown), _ROUTED_AT_ONCE):
+            await breaks.take_if_due()
+            self._claim(by_route, self._snapshot.now, shown[start : start + _ROUTED_AT_ONCE])
+        claims = list(by_route.values())
         situation = Situation.of(incident, _without_unwanted(shown, claims))
         if claims and situation.is_settled:
             # A route whose hours have begun since it last got worse has nothing to wake anyone for.
@@ -150,19 +156,19 @@ class Claims:
         now = self._routes_at(self._snapshot.now)
         if self._routes_at(thread.began) == now:
             return []
-        then = self._claims_at(thread.began, situation.alarms)
-        lapsed = (each for each in then if each.route.number not in now)
+        then: dict[int, Claim] = {}
+        self._claim(then, thread.began, situation.alarms)
+        lapsed = (each for each in then.values() if each.route.number not in now)
         return [replace(each, reminds=False) for each in lapsed if receiver in each.route.to]
 
-    def _claims_at(self, time: int, alarms: list[TreeSummary]) -> list[Claim]:
+    def _claim(self, by_route: dict[int, Claim], time: int, alarms: list[TreeSummary]) -> None:
+        """Adds each alarm to the claims of the routes that take it at that time."""
         in_force = self._routes_at(time)
-        by_route: dict[int, Claim] = {}
         for tree in alarms:
             for route in self._routes.taking(tree, in_force):
                 if route.number not in by_route:
                     by_route[route.number] = Claim(route, [], is_last=not route.escalate)
                 by_route[route.number].alarms.append(tree)
-        return list(by_route.values())
 
     def _routes_at(self, time: int) -> frozenset[int]:
         if time not in self._in_force:

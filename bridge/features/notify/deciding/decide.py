@@ -33,8 +33,8 @@ async def decide(
     }
     # 2. Find who should hear of each: by the routes, and then by their escalations.
     claims = Claims(routes, snapshot, duty)
-    async for incident in breaks.between(snapshot.incidents):
-        claims.route(incident)
+    for incident in snapshot.incidents:
+        await claims.route(incident, breaks)
     for name, own in following.items():
         async for followed in breaks.between(own.followed):
             for incident in followed.incidents:

@@ -64,6 +64,15 @@ class Caller:
         for line in {*filter(person_on, with_threads), *map(line_of, self._unreached)}:
             await self._log_of(line)
 
+    def resting_lines(self) -> set[str]:
+        """The lines of those who could not be rung now, whatever they were owed."""
+        return {line for line in self.logs if not self._may_ring(person_on(line))}
+
+    def _may_ring(self, person: str) -> bool:
+        budget = self._budgets.get(person, Budget())
+        now = self._db.now()
+        return bool(self._routes.phone_of(person)) and not budget.limit(now) and now >= budget.rests_until(now)
+
     async def prepare(self, person: str, decision: Decision) -> list[Due]:
         """Stores all that needs no call, and gives what the person is to be rung for now."""
         threads = await self._log_of(line_of(person))
@@ -96,11 +105,7 @@ class Caller:
 
     async def ring_without_the_store(self, person: str, due: Due) -> bool:
         """For a trouble that keeps the notifier from working. It knows only the calls that this process knew of."""
-        budget = self._budgets.get(person, Budget())
-        now = self._db.now()
-        if not self._routes.phone_of(person) or budget.limit(now) or now < budget.rests_until(now):
-            return False
-        return await self._try(person, [due])
+        return self._may_ring(person) and await self._try(person, [due])
 
     def _plan(self, person: str, decision: Decision, threads: ThreadLog) -> CallPlan:
         budget = self._budgets.get(person, Budget())

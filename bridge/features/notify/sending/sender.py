@@ -24,6 +24,7 @@ from bridge.features.notify.threads import News
 from bridge.features.notify.wording.message import Form, Message
 from bridge.features.notify.wording.wording import Wording
 from bridge.features.tickets.log import TicketLog
+from bridge.runtime.breaks import Breaks
 from bridge.runtime.http import HttpClient, http_client
 from bridge.runtime.retry import BackOff
 from bridge.store.database import Database
@@ -36,8 +37,11 @@ _APART = 0.0001
 
 
 class Sender:
-    def __init__(self, db: Database, wording: Wording, pace: Pace) -> None:
+    """Senders that work at the same time share their `breaks`."""
+
+    def __init__(self, db: Database, wording: Wording, pace: Pace, breaks: Breaks | None = None) -> None:
         self._db = db
+        self._breaks = breaks or Breaks()
         self._channel = wording.channel
         self._pace = pace
         self._tickets = TicketLog(db)
@@ -117,6 +121,7 @@ class Sender:
         due = [each for each in due if is_worth_telling(each, self._channel)]
         if not due:
             return True
+        await self._breaks.take_if_due()
         now = self._db.now()
         if len(due) == 1:
             whole = await self._message(due[0], now)
@@ -130,6 +135,7 @@ class Sender:
             await save_receiver_status(self._db, self.status)
             return False
         self._refusals.forget(due)
+        await self._breaks.take_if_due()
         await self.log.note_told([(each.news, self.wording.named(each)) for each in due])
         await save_receiver_status(self._db, self.status)
         if self._channel.resend_every:

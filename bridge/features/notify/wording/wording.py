@@ -86,10 +86,10 @@ class Wording:
 
     def to_store(self, decision: Decision) -> list[Thread]:
         """A thread that is stored ahead of its first message needs its title, should its end be all that is sent."""
-        first = {due.thread.id: self.named(due) for due in decision.due if due.situation}
-        return [
-            first[each.id].unsent() if each.sent is None and each.id in first else each for each in decision.changed
-        ]
+        unsent = {thread.id for thread in decision.changed if thread.sent is None}
+        first = (due for due in decision.due if due.situation and due.thread.id in unsent)
+        named = {due.thread.id: self.named(due).unsent() for due in first}
+        return [named.get(thread.id, thread) for thread in decision.changed]
 
     def message(
         self, due: Due, now: int, particulars: Particulars | None = None, tickets: Sequence[Ticket] = ()
