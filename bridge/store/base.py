@@ -22,6 +22,8 @@ class Store(ABC):
     """Names the store in messages; it holds no secret."""
     tables: Sequence[Table]
     """All the tables that it should have."""
+    has_transactions = False
+    """Whether `transaction` keeps every other writer out."""
     reopenings = 0
     """How often `recover` has opened it anew. What was read before that may be of another store."""
 
@@ -57,6 +59,10 @@ class Store(ABC):
     @abstractmethod
     async def pick(self, table: Table, partition: Values, keys: Sequence[Any]) -> list[Stored]:
         """Rows of one partition whose first clustering column is among `keys`."""
+
+    @abstractmethod
+    async def find(self, table: Table, keys: Sequence[Values]) -> list[Stored]:
+        """The rows with those whole keys, in no order. The table's partition key must be one column."""
 
     @abstractmethod
     def scan(self, table: Table, columns: Sequence[str] = ()) -> AsyncIterator[Stored]:

@@ -12,8 +12,8 @@ Result = TypeVar("Result")
 IN_FLIGHT = 128
 
 
-async def together(work: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
-    """Runs IN_FLIGHT at a time. The first failure cancels the rest, so that nothing goes on writing behind a retry.
+async def together(work: Iterable[Coroutine[Any, Any, Result]], at_once: int = IN_FLIGHT) -> list[Result]:
+    """Runs `at_once` at a time. The first failure cancels the rest, so that nothing goes on writing behind a retry.
 
     `work` must be lazy: what has not begun by then is never made.
     """
@@ -24,7 +24,7 @@ async def together(work: Iterable[Coroutine[Any, Any, Result]]) -> list[Result]:
         for number, each in chain([first], waiting):
             results[number] = await each
 
-    if tasks := [asyncio.create_task(run(first)) for first in islice(waiting, IN_FLIGHT)]:
+    if tasks := [asyncio.create_task(run(first)) for first in islice(waiting, at_once)]:
         await run_until(asyncio.FIRST_EXCEPTION, tasks)
     return [results[number] for number in range(len(results))]
 

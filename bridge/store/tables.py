@@ -70,6 +70,7 @@ JOURNAL = declare(
     "alarm text, revision int, stamp bigint, expires timestamp, follows timestamp, latest timestamp,"
     "late boolean, arrivals text, base text, observations text",
 )
+CLAIMS = declare("claims", "shard; name", "shard int, name text, revision text")
 HEADS = declare(
     "heads", "shard; alarm", "shard int, alarm text, revision int, stamp bigint, expires timestamp, state text"
 )
@@ -126,4 +127,5 @@ HISTORY = [
     JOURNAL,
 ]
 """The rows of these tables are nearly never changed, and all expire."""
-MAIN_TABLES = [*FOLDED, JOURNAL, HEADS, REGISTRY, SILENCES, SYNCED_RUNS, NAMES, REJECTS, NOTES, REPLACED_ROOTS, LEASES]
+FACTS = [JOURNAL, CLAIMS, HEADS, REGISTRY, SILENCES, SYNCED_RUNS]
+MAIN_TABLES = [*FOLDED, *FACTS, NAMES, REJECTS, NOTES, REPLACED_ROOTS, LEASES]

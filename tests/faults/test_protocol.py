@@ -40,6 +40,11 @@ class Flaky:
             self.fail("read")
         return await self.store.pick(*arguments)
 
+    async def find(self, *arguments):
+        if self.rng.random() < 0.03:
+            self.fail("read journal")
+        return await self.store.find(*arguments)
+
     async def insert_new(self, rows):
         luck = self.rng.random()
         if luck < 0.01:
@@ -50,11 +55,11 @@ class Flaky:
         return applied
 
     async def write(self, changes, deadline=None):
-        if changes and self.rng.random() < 0.15:
+        if changes and self.rng.random() < 0.12:
             await self.store.write([change for change in changes if self.rng.random() < 0.5])
             self.late.append(changes)
             names = {change.row.table.name for change in changes}
-            self.fail("write " + next((name for name in ("heads", "open_trees") if name in names), "rows"))
+            self.fail("write " + next((name for name in ("heads", "open_trees", "journal") if name in names), "rows"))
         await self.store.write(changes)
 
 
@@ -85,8 +90,10 @@ async def test_faults_at_every_step_leave_the_clean_tables(cassandra_url):
 
         assert flaky.broken.keys() >= {
             "read",
-            "insert journal",
-            "unheard insert journal",
+            "insert claims",
+            "unheard insert claims",
+            "read journal",
+            "write journal",
             "write rows",
             "write open_trees",
             "write heads",
@@ -94,7 +101,7 @@ async def test_faults_at_every_step_leave_the_clean_tables(cassandra_url):
         assert not differences(await clean_run(sent, NOW), await snapshot(real))
 
 
-@pytest.mark.parametrize("writes_that_land", [0, 1, 2])
+@pytest.mark.parametrize("writes_that_land", [0, 1, 2, 3])
 async def test_the_next_sweep_finishes_a_half_done_timed_end(cassandra_url, writes_that_land):
     sent = [alerts.stream(NOW - 2 * 86_400, "BIZ_DELAY", "clicks")]
 

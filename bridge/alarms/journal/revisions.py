@@ -100,8 +100,7 @@ async def rows_backwards(
 
 async def journal_end(store: Store, head: Head) -> Head:
     """`head`, moved on to the journal's last revision, finished or not. Its state stays as it was."""
-    columns = ["revision", "stamp", "expires"]
-    for row in await store.read(JOURNAL, (head.alarm,), descending=True, limit=1, columns=columns):
-        if row["revision"] > head.revision:
-            return replace(head, **row)
+    # The row is read whole. If only one replica has it, Cassandra gives the others just the columns that were read.
+    for row in await store.read(JOURNAL, (head.alarm,), start=(head.revision + 1,), descending=True, limit=1):
+        return replace(head, revision=row["revision"], stamp=row["stamp"], expires=row["expires"])
     return head

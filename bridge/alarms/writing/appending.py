@@ -1,15 +1,15 @@
-"""Journals one revision of one alarm, and works out the rows that it changes."""
+"""Drafts the next revision of one alarm, and works out the rows that it changes."""
 
 import time
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from bridge.alarms import codec
 from bridge.alarms.fold.fold import fold
 from bridge.alarms.fold.outcome import Outcome
-from bridge.alarms.journal.heads import Head, read_head
+from bridge.alarms.journal.heads import Head
 from bridge.alarms.journal.replay import Gap, Replay, replay, without_ticks_after
 from bridge.alarms.journal.revisions import Revision, pick_revisions
 from bridge.alarms.model import Observation, in_order
@@ -19,7 +19,7 @@ from bridge.alarms.tree import State
 from bridge.alarms.writing.cache import Alarm
 from bridge.common.durations import DAY
 from bridge.store.database import Database
-from bridge.store.table import Change
+from bridge.store.table import Change, Row
 from bridge.store.tables import SUMMARIES
 
 _REVISION_BYTES = 1_000_000
@@ -39,6 +39,13 @@ class PendingWrite:
         return self.outcome.state
 
 
+class Draft(NamedTuple):
+    """A revision to offer to the journal. Its rows are worked out, by `step`, only if it is taken."""
+
+    row: Row
+    step: Callable[[], PendingWrite]
+
+
 class _Refold(NamedTuple):
     """The state just before some observations, and the fold from there without them and with them."""
 
@@ -49,13 +56,8 @@ class _Refold(NamedTuple):
     """If the journal has gaps, the stored rows may not be those of `before`."""
 
 
-async def append(
-    db: Database, alarm: Alarm, observations: list[Observation], silences: KnownSilences
-) -> PendingWrite | None:
-    """Journals as many of `observations` as fit in one revision, with the silences that they call for.
-
-    None if another writer has taken the revision's number.
-    """
+async def draft(db: Database, alarm: Alarm, observations: list[Observation], silences: KnownSilences) -> Draft:
+    """As many of `observations` as fit in one revision, with the silences that they call for."""
     head = alarm.head
     encoded = list(_fitting(observations))
     taken = observations[: len(encoded)]
@@ -75,16 +77,11 @@ async def append(
         base=codec.encode_state(refold.base) if late else head.state,
         observations=taken,
     )
-    if not await db.store.insert_new([revision.row(encoded)]):
-        return None
-    return _step(revision, _changes(db, revision, refold), refold.after)
+    return Draft(revision.row(encoded), lambda: _step(revision, _changes(db, revision, refold), refold.after))
 
 
-async def append_repair(db: Database, head: Head, clock: int | None = None) -> PendingWrite | None:
-    """Journals a revision that starts the alarm afresh from its whole journal. None if its number is taken.
-
-    It takes back the ticks after `clock`.
-    """
+async def draft_repair(db: Database, head: Head, clock: int | None = None) -> Draft:
+    """A revision that starts the alarm afresh from its whole journal. It takes back the ticks after `clock`."""
     journal = await replay(db, head)
     outcome = fold(journal.state, without_ticks_after(clock, journal.observations))
     revision = Revision(
@@ -97,9 +94,7 @@ async def append_repair(db: Database, head: Head, clock: int | None = None) -> P
         base=codec.encode_state(outcome.state),
         observations=[],
     )
-    if not await db.store.insert_new([revision.row([])]):
-        return None
-    return _repair_step(db, revision, journal)
+    return Draft(revision.row([]), lambda: _repair_step(db, revision, journal))
 
 
 def gap_fillers(repair: Revision, gaps: list[Gap]) -> list[Change]:
@@ -111,10 +106,8 @@ def gap_fillers(repair: Revision, gaps: list[Gap]) -> list[Change]:
 
 
 async def unfinished_step(db: Database, alarm: Alarm) -> PendingWrite | None:
-    """The revision after the alarm's head, if the stored head has not reached it: its writer may have died."""
+    """What another writer had to write for the revision after the alarm's head."""
     head = alarm.head
-    if (await read_head(db.store, head.alarm)).revision > head.revision:
-        return None
     for revision in await pick_revisions(db.store, head.alarm, [head.revision + 1]):
         # One that cannot be read must not hold up later alerts. It stays a gap, and the summaries are written afresh.
         if revision.is_repair or revision.is_unreadable:

@@ -1,4 +1,4 @@
-"""The alarms written most recently, up to a size and an age. One that has fallen behind only costs a failed insert."""
+"""The alarms written most recently, up to a size and an age. One that has fallen behind only costs a lost draft."""
 
 import time
 from collections import OrderedDict

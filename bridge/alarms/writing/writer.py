@@ -6,17 +6,18 @@ from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iter
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import compress, islice
 from typing import Protocol
 
 from bridge.alarms.journal.arrivals import Arrivals
+from bridge.alarms.journal.claims import add_to_journals
 from bridge.alarms.journal.heads import Head, read_heads
 from bridge.alarms.journal.replay import Gap, state_at
 from bridge.alarms.journal.revisions import pick_revisions
 from bridge.alarms.model import Observation, in_order
 from bridge.alarms.silences.log import SilenceLog
 from bridge.alarms.tree import State
-from bridge.alarms.writing.appending import PendingWrite, append, append_repair, gap_fillers, unfinished_step
+from bridge.alarms.writing.appending import Draft, PendingWrite, draft, draft_repair, gap_fillers, unfinished_step
 from bridge.alarms.writing.cache import Alarm, AlarmCache
 from bridge.alarms.writing.last_seen import last_seen_rows
 from bridge.common.durations import HOUR
@@ -30,8 +31,10 @@ from bridge.store.tables import OPEN_TREES
 
 # Tombstones last a day. A writer that has stalled for much less than that reloads instead of writing what it held.
 STALL_LIMIT = HOUR
-_ALARMS_AT_ONCE = 1_000
-_ALERT_BYTES_AT_ONCE = 2_500_000
+# While one round waits for Cassandra, the others work out their rows.
+_ROUNDS_AT_ONCE = 3
+_ALARMS_IN_A_ROUND = 250
+_ALERT_BYTES_IN_A_ROUND = 600_000
 
 Choose = Callable[[str, State], Observation | None]
 """Given an alarm and how it stands, says what to add to its journal."""
@@ -48,17 +51,30 @@ class Follower(Protocol):
 
 @dataclass
 class _Attempt:
-    """What one try at one alarm came to. `left` are the observations for the next try."""
+    """One try at one alarm. It counts as behind its journal until its draft has won. `left` is for the next try."""
 
     alarm: Alarm
+    draft: Draft | None = None
     step: PendingWrite | None = None
-    is_done: bool = True
+    is_behind: bool = False
     left: list[Observation] = field(default_factory=list)
     new_messages: int = 0
 
     @property
     def key(self) -> str:
         return self.alarm.head.alarm
+
+    @property
+    def is_done(self) -> bool:
+        return not self.is_behind and not self.left
+
+    def note_won(self, step: PendingWrite) -> None:
+        taken = step.revision.observations
+        journalled = {each.position for each in taken}
+        self.step = step
+        self.is_behind = False
+        self.left = [each for each in self.left if each.position not in journalled]
+        self.new_messages = _new_messages(self.alarm, taken)
 
 
 @dataclass
@@ -81,20 +97,22 @@ class Writer:
     def __init__(self, db: Database, followers: Sequence[Follower]) -> None:
         self._db = db
         self._cache = AlarmCache(db.store, STALL_LIMIT)
-        self._turn = asyncio.Lock()
+        self._turn = asyncio.Semaphore(_ROUNDS_AT_ONCE)
         self._followers = followers
         self.silences = SilenceLog(db)
         self.changed_days = ChangedDays()
 
     async def apply(self, observations: Mapping[str, Iterable[Observation]]) -> int:
         """Returns how many messages were new."""
+        return sum(await together(map(self._apply_part, _in_bounded_parts(observations)), _ROUNDS_AT_ONCE))
+
+    async def _apply_part(self, waiting: dict[str, list[Observation]]) -> int:
         new_messages = 0
-        for waiting in _in_bounded_parts(observations):
-            while waiting:
-                attempts = await self._try_each(waiting, partial(self._attempt, waiting))
-                new_messages += sum(attempt.new_messages for attempt in attempts)
-                waiting = {attempt.key: attempt.left for attempt in attempts if not attempt.is_done}
-                del attempts  # Or this round's rows would stay in memory beside the next round's.
+        while waiting:
+            attempts = await self._try_each(waiting, partial(self._attempt, waiting))
+            new_messages += sum(attempt.new_messages for attempt in attempts)
+            waiting = {attempt.key: attempt.left for attempt in attempts if not attempt.is_done}
+            del attempts  # Or this round's rows would stay in memory beside the next round's.
         return new_messages
 
     async def apply_chosen(self, keys: Iterable[str], choose: Choose) -> dict[str, State]:
@@ -116,9 +134,14 @@ class Writer:
     async def repair(self, repairs: list[Repair]) -> list[bool]:
         """False for each alarm whose journal another writer has added to since."""
         async with self._round() as deadline:
-            steps = await together(self._repair_step(repair) for repair in repairs)
-            await self._write(list(filter(None, steps)), deadline)
-        return [step is not None for step in steps]
+            drafts = await together(draft_repair(self._db, repair.head, repair.clock) for repair in repairs)
+            journalled = await add_to_journals(self._db.store, [each.row for each in drafts], deadline)
+            won = [each.row.key in journalled.won for each in drafts]
+            steps = [
+                _repairing(each.step(), repair) for each, repair in compress(zip(drafts, repairs, strict=True), won)
+            ]
+            await self._write(steps, journalled.releases, deadline)
+        return won
 
     async def count_new(self, observations: Mapping[str, Iterable[Observation]]) -> int:
         """How many messages `apply` would find new. Writes nothing."""
@@ -146,8 +169,15 @@ class Writer:
     ) -> list[_Attempt]:
         async with self._round() as deadline:
             attempts = await together(map(attempt_at, await self._take(keys)))
-            await self._write([attempt.step for attempt in attempts if attempt.step], deadline)
-        # An alarm that is not done and has no step had fallen behind, and must be read again.
+            # 2. Add the drafts to the journals. Where another writer has taken the revision, finish theirs instead.
+            drafts = [attempt.draft.row for attempt in attempts if attempt.draft]
+            journalled = await add_to_journals(self._db.store, drafts, deadline)
+            for attempt in attempts:
+                if attempt.draft and attempt.draft.row.key in journalled.won:
+                    attempt.note_won(attempt.draft.step())
+            await self._catch_up([attempt for attempt in attempts if attempt.is_behind])
+            await self._write([attempt.step for attempt in attempts if attempt.step], journalled.releases, deadline)
+        # An alarm that is behind and has no step must be read again.
         self._cache.keep(_after(attempt) for attempt in attempts if attempt.step or attempt.is_done)
         return attempts
 
@@ -156,16 +186,17 @@ class Writer:
         fresh = await alarm.arrivals.unseen(self._db.store, waiting[alarm.head.alarm])
         if not fresh:
             return _Attempt(alarm)
-        # 2. Append what is new. If another writer has taken the revision, finish theirs first and come back.
-        step = await append(self._db, alarm, fresh, self.silences.known)
-        if step is None:
-            return _Attempt(alarm, await unfinished_step(self._db, alarm), is_done=False, left=fresh)
-        taken = step.revision.observations
-        journalled = {each.position for each in taken}
-        left = [each for each in fresh if each.position not in journalled]
-        return _Attempt(alarm, step, is_done=not left, left=left, new_messages=_new_messages(alarm, taken))
+        return _Attempt(alarm, await draft(self._db, alarm, fresh, self.silences.known), is_behind=True, left=fresh)
 
-    async def _write(self, steps: list[PendingWrite], deadline: float) -> None:
+    async def _catch_up(self, behind: list[_Attempt]) -> None:
+        """Where the stored head has not moved either, the writer of the next revision may have died."""
+        heads = await read_heads(self._db.store, (attempt.key for attempt in behind))
+        stuck = [attempt for attempt in behind if heads[attempt.key].revision <= attempt.alarm.head.revision]
+        steps = await together(unfinished_step(self._db, attempt.alarm) for attempt in stuck)
+        for attempt, step in zip(stuck, steps, strict=True):
+            attempt.step = step
+
+    async def _write(self, steps: list[PendingWrite], releases: list[Change], deadline: float) -> None:
         store = self._db.store
         changes = [change for step in steps for change in step.changes]
         observations = (each for step in steps for each in step.revision.observations)
@@ -183,25 +214,14 @@ class Writer:
         heads = [Change(step.head.row(is_open=bool(step.state.tree)), step.head.stamp) for step in steps]
         shards = {shard_of(step.head.alarm) for step in steps if step.changes}
         markers = await shard_markers(store, shards)
-        await store.write(heads + markers + self.changed_days.marks_for(changes), deadline)
+        await store.write(heads + markers + releases + self.changed_days.marks_for(changes), deadline)
 
     async def _attempt_choice(self, choose: Choose, alarm: Alarm) -> _Attempt:
         head = alarm.head
         if chosen := choose(head.alarm, alarm.state):
-            if step := await append(self._db, alarm, [chosen], self.silences.known):
-                return _Attempt(alarm, step)
-        # No insert tests a choice to add nothing, so look whether the alarm has moved on.
-        elif not await pick_revisions(self._db.store, head.alarm, [head.revision + 1]):
-            return _Attempt(alarm)
-        return _Attempt(alarm, await unfinished_step(self._db, alarm), is_done=False)
-
-    async def _repair_step(self, repair: Repair) -> PendingWrite | None:
-        if step := await append_repair(self._db, repair.head, repair.clock):
-            stamp = step.revision.stamp
-            step.changes += [Change(row, stamp) for row in repair.right]
-            step.changes += [deletion(table, key, stamp) for table, key in repair.left_over]
-            step.changes += gap_fillers(step.revision, repair.gaps)
-        return step
+            return _Attempt(alarm, await draft(self._db, alarm, [chosen], self.silences.known), is_behind=True)
+        # No revision tests a choice to add nothing, so look whether the alarm has moved on.
+        return _Attempt(alarm, is_behind=bool(await pick_revisions(self._db.store, head.alarm, [head.revision + 1])))
 
     async def _take(self, keys: Collection[str]) -> list[Alarm]:
         cached = self._cache.take(keys)
@@ -215,7 +235,7 @@ class Writer:
 
 def _in_parts(keys: Iterable[str]) -> Iterator[list[str]]:
     rest = iter(keys)
-    while part := list(islice(rest, _ALARMS_AT_ONCE)):
+    while part := list(islice(rest, _ALARMS_IN_A_ROUND)):
         yield part
 
 
@@ -224,13 +244,21 @@ def _in_bounded_parts(observations: Mapping[str, Iterable[Observation]]) -> Iter
     part: dict[str, list[Observation]] = {}
     size = 0
     for key, own in observations.items():
-        if len(part) == _ALARMS_AT_ONCE or size > _ALERT_BYTES_AT_ONCE:
+        if len(part) == _ALARMS_IN_A_ROUND or size > _ALERT_BYTES_IN_A_ROUND:
             yield part
             part = {}
             size = 0
         part[key] = in_order(own)
         size += sum(len(each.alert.source) for each in part[key] if each.alert)
     yield part
+
+
+def _repairing(step: PendingWrite, repair: Repair) -> PendingWrite:
+    stamp = step.revision.stamp
+    step.changes += [Change(row, stamp) for row in repair.right]
+    step.changes += [deletion(table, key, stamp) for table, key in repair.left_over]
+    step.changes += gap_fillers(step.revision, repair.gaps)
+    return step
 
 
 def _after(attempt: _Attempt) -> Alarm:

@@ -3,23 +3,22 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
-from cassandra.query import BatchStatement, BatchType, BoundStatement
+from cassandra.query import BoundStatement
 
 from bridge.store.cassandra import cql
+from bridge.store.cassandra.packed import batch_of, opening, packed
 from bridge.store.table import Change, Table, Values
 
 _ONE_PARTITION_BYTES = 100_000
-# What Cassandra counts for a cell's stamp and expiry.
-_CELL_BYTES = 20
+# What Cassandra counts for a cell's stamp and expiry, less the four bytes that give its length on the wire.
+_CELL_BYTES = 16
 _LAST_EXPIRY = 2**31 - 2 * 86_400
 
 Prepared = Mapping[tuple[Table, bool], Any]
 """Each table's insert, and under True its delete."""
-Statement = tuple[Any, list[bytes]]
-"""A prepared statement and its encoded values."""
 
 
 class Width(NamedTuple):
@@ -51,75 +50,61 @@ def width_within(settings: Mapping[str, str | None]) -> Width:
 def requests_for(
     changes: Iterable[Change], prepared: Prepared, now: float, width: Width = STOCK_WIDTH
 ) -> Iterator[Any]:
-    mixed: list[Statement] = []
+    mixed: list[bytes] = []
     partitions = total = 0
-    for statements, size in _by_partition(changes, prepared, now):
+    for rows, size in _by_partition(changes, prepared, now):
         if size > width.size // 2:
-            yield as_one(statements)
+            yield batch_of(rows)
             continue
         if partitions == width.partitions or total + size > width.size:
-            yield as_one(mixed)
+            yield batch_of(mixed)
             mixed = []
             partitions = 0
             total = 0
-        mixed += statements
+        mixed += rows
         partitions += 1
         total += size
     if mixed:
-        yield as_one(mixed)
+        yield batch_of(mixed)
 
 
-def _by_partition(changes: Iterable[Change], prepared: Prepared, now: float) -> Iterator[tuple[list[Statement], int]]:
+def _by_partition(changes: Iterable[Change], prepared: Prepared, now: float) -> Iterator[tuple[list[bytes], int]]:
     """Rows with one partition key go to the same nodes, whatever their table."""
     partitions: dict[Values, list[Change]] = defaultdict(list)
     for change in changes:
         partitions[change.row.key[: len(change.row.table.partition)]].append(change)
-    records: dict[int, tuple[list[bytes], int]] = {}
-    ttl_of = cache(partial(ttl, now=now))
+    openings = {kind: opening(statement) for kind, statement in prepared.items()}
+    records: dict[int, bytes] = {}
+
+    @cache
+    def stamp_and_ttl(stamp: int, expires: int | None) -> bytes:
+        return packed([cql.int64(stamp), ttl(expires, now)])
+
     for partition in partitions.values():
-        statements = []
+        rows = []
         size = 0
         for (table, key, own, record, expires), stamp, delete in partition:
             if delete:
-                values = cql.encoded(cql.encoders(table, table.key), key)
-                size += _size(values)
-                values.insert(0, cql.int64(stamp))
+                values = packed([cql.int64(stamp), *cql.encoded(cql.encoders(table, table.key), key)])
             else:
                 if id(record) not in records:
-                    encoded = cql.encoded(cql.RECORD_ENCODERS, record)
-                    records[id(record)] = encoded, _size(encoded)
-                record_values, record_size = records[id(record)]
-                values = cql.encoded(cql.encoders(table), own)
-                size += _size(values) + record_size
-                values += record_values
-                values += cql.int64(stamp), ttl_of(expires)
-            statements.append((prepared[table, delete], values))
+                    records[id(record)] = packed(cql.encoded(cql.RECORD_ENCODERS, record))
+                own_values = packed(cql.encoded(cql.encoders(table), own))
+                values = b"".join([own_values, records[id(record)], stamp_and_ttl(stamp, expires)])
+            rows.append(openings[table, delete] + values)
+            size += len(values) + _CELL_BYTES * len(key if delete else table.columns)
             if size >= _ONE_PARTITION_BYTES:
-                yield statements, size
-                statements = []
+                yield rows, size
+                rows = []
                 size = 0
-        if statements:
-            yield statements, size
-
-
-def _size(values: list[bytes]) -> int:
-    return sum(map(len, values)) + _CELL_BYTES * len(values)
+        if rows:
+            yield rows, size
 
 
 def bound(prepared: Any, values: list[bytes]) -> Any:
     statement = BoundStatement(prepared)
     statement.values = values  # bind() would encode them again.
     return statement
-
-
-def as_one(statements: list[Statement]) -> Any:
-    if len(statements) == 1:
-        return bound(*statements[0])
-    batch = BatchStatement(BatchType.UNLOGGED)
-    for prepared, values in statements:
-        # add() comes to the same, but needs a BoundStatement for each row, which costs as much as encoding the row.
-        batch._add_statement_and_params(True, prepared.query_id, values)
-    return batch
 
 
 def ttl(expires: int | None, now: float) -> bytes:

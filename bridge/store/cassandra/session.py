@@ -28,6 +28,7 @@ from cassandra.protocol import ErrorMessage, SyntaxException
 from cassandra.query import dict_factory
 
 from bridge.common.errors import BridgeError, Unavailable, not_answering
+from bridge.store.cassandra.packed import PackedBatches
 from bridge.store.concurrency import IN_FLIGHT
 
 _SCHEMA_WITHIN = 60
@@ -112,6 +113,7 @@ class Session:
                 f"Cannot reach Cassandra at {access.label}: {cause}. Start it, or check BRIDGE_STORE."
             ) from None
         session.use_client_timestamp = False  # Every write has a stamp of its own.
+        session.client_protocol_handler = PackedBatches
         return session
 
     async def close(self) -> None:

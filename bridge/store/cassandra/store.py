@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from functools import cache
 from typing import Any
@@ -17,18 +18,20 @@ from bridge.store.cassandra.batches import (
     STOCK_WIDTH,
     WIDTH_SETTINGS,
     Width,
-    as_one,
     bound,
     requests_for,
     ttl,
     width_within,
 )
+from bridge.store.cassandra.packed import batch_of, opening, packed
 from bridge.store.cassandra.session import Access, Session
 from bridge.store.concurrency import together
 from bridge.store.table import AsBytes, Change, Row, Table, Values, equal, marks, quoted
 
 _PAGE_ROWS = 1_000
 _PICK_KEYS = 200
+# Some hosted services refuse a read of more partitions than this.
+_FIND_PARTITIONS = 20
 _ATTEMPTS = 3
 
 
@@ -120,6 +123,25 @@ class CassandraStore(Store):
             for row in page
         ]
 
+    async def find(self, table: Table, keys: Sequence[Values]) -> list[Stored]:
+        (name,) = table.partition
+        clauses = f'WHERE "{name}" IN ? AND {equal(table.clustering)}'
+        encode = cql.encoder(f"list<{table.columns[name]}>")
+
+        async def read(partitions: list[Any], clustering: Values) -> list[Stored]:
+            values = [encode(partitions), *cql.encoded(cql.encoders(table, table.clustering), clustering)]
+            return [row async for page in self._select(table, (), clauses, values) for row in page]
+
+        alike = defaultdict(list)
+        for key in keys:
+            alike[key[1:]].append(key[0])
+        parts = await together(
+            read(partitions[first : first + _FIND_PARTITIONS], clustering)
+            for clustering, partitions in alike.items()
+            for first in range(0, len(partitions), _FIND_PARTITIONS)
+        )
+        return [row for part in parts for row in part]
+
     async def scan(self, table: Table, columns: Sequence[str] = ()) -> AsyncIterator[Stored]:
         async for page in self._select(table, columns, "", []):
             for row in page:
@@ -151,8 +173,8 @@ class CassandraStore(Store):
         now = time.time()
         prepared = await self._session.prepare(f"{_insert(self._keyspace, table)} IF NOT EXISTS USING TTL ?")
         encoding = cql.encoders(table)
-        statements = [(prepared, [*cql.encoded(encoding, row.own), ttl(row.expires, now)]) for row in rows]
-        result = await self._session.execute(as_one(statements))
+        values = (packed([*cql.encoded(encoding, row.own), ttl(row.expires, now)]) for row in rows)
+        result = await self._session.execute(batch_of([opening(prepared) + each for each in values]))
         return bool(result.current_rows[0]["[applied]"])
 
     async def write(self, changes: Sequence[Change], deadline: float | None = None) -> None:

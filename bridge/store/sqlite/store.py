@@ -31,6 +31,8 @@ _INSIDE: ContextVar[object] = ContextVar("transaction", default=None)
 
 
 class SqliteStore(Store):
+    has_transactions = True
+
     def __init__(self, path: Path, tables: Sequence[Table]) -> None:
         self.tables = tables
         self.label = str(path)
@@ -107,6 +109,10 @@ class SqliteStore(Store):
             where = [equal(table.partition), f'"{table.clustering[0]}" IN ({marks(some)})']
             rows += self._select("read", table, (), where, [*partition, *some])
         return rows
+
+    async def find(self, table: Table, keys: Sequence[Values]) -> list[Stored]:
+        where = [equal(table.key)]
+        return [row for key in keys for row in self._select("read", table, (), where, list(map(encoded, key)))]
 
     async def scan(self, table: Table, columns: Sequence[str] = ()) -> AsyncIterator[Stored]:
         # A connection of its own, or every other read would be held at the moment when the scan began.
