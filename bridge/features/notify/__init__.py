@@ -20,6 +20,6 @@ FEATURE = Feature(
     exported=[CALLS, THREADS],
     logs={"code": "codes.log.CodeLog"},
     restored_last={THREADS: "storing.upgrade.restored_thread"},
-    after_restore=["status.note_restore"],
+    after_restore=["status.note_restore", "codes.log.note_restore"],
     upgrades=["storing.upgrade.upgrade_threads", "storing.upgrade.upgrade_last_pass"],
 )

@@ -110,4 +110,7 @@ async def test_codes_are_in_the_export(bridge):
     await issue(bridge, "ab")
     async with scratch_bridge() as target:
         await restore(bridge, target)
-        assert await issue(target, "cb") == [3, 2]
+        assert await issue(target, "b") == [2]
+        # The lost store may have given 3 to another incident since its export.
+        assert await issue(target, "cb") == [303, 2]
+        assert await issue(target, "d") == [304]

@@ -45,6 +45,9 @@ class CodeBook:
             self.note(code)
         self.last_issued = last_issued
 
+    def having_skipped(self, numbers: int) -> "CodeBook":
+        return CodeBook(self.codes.values(), (self.last_issued + numbers) % _HIGHEST_USUAL)
+
     def note(self, code: Code) -> None:
         earlier = self.codes.get(code.number)
         if earlier:

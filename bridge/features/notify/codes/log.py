@@ -7,12 +7,21 @@ from typing import TypeVar
 from bridge.features.incidents.correlation.incidents import Incident
 from bridge.features.notify.codes.book import RESERVED_FOR, Code, CodeBook, Issuing
 from bridge.features.notify.tables import CODE_LOG
+from bridge.store.database import Database
 from bridge.store.numbered_log import Entry, NumberedLog
+from bridge.store.records import Record
 
 Result = TypeVar("Result")
 
 _IN_ONE_ENTRY = 100
 _KEPT_FOR = 2 * RESERVED_FOR
+_SKIPPED_AFTER_A_RESTORE = 300
+_MUST_SKIP = Record("codes", "must skip", bool)
+
+
+async def note_restore(db: Database) -> None:
+    """The store that was lost went on giving codes after its export. People still have those, and may type one."""
+    await _MUST_SKIP.put(db.store, True)
 
 
 @dataclass(frozen=True)
@@ -51,9 +60,15 @@ class CodeLog(NumberedLog[CodeChanges]):
     ) -> Result:
         """Gives what `ask` made of the codes, once they are stored. It asks again if another writer gets in first."""
         while True:
-            issuing = Issuing(await self.refresh(), going_on, self._db.now(), carried, held)
+            must_skip = await _MUST_SKIP.get(self._db.store)
+            book = await self.refresh()
+            last_issued = book.last_issued
+            start = book.having_skipped(_SKIPPED_AFTER_A_RESTORE) if must_skip else book
+            issuing = Issuing(start, going_on, self._db.now(), carried, held)
             result = ask(issuing)
             if await self._store(issuing.changes):
+                if must_skip and self._book.last_issued != last_issued:
+                    await _MUST_SKIP.remove(self._db.store)
                 return result
 
     async def _store(self, changes: list[Code]) -> bool:
