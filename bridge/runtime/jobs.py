@@ -49,7 +49,7 @@ class Job:
     work: Callable[[], Awaitable[object]]
     every: float
     single: bool = False
-    is_due: Callable[[], bool] = lambda: False
+    is_due: Callable[[], bool] | None = None
     is_wanted: Callable[[], Awaitable[bool]] | None = None
     """A job that is not wanted skips its turn, and takes no lease."""
     releases_lease: bool = False
@@ -207,8 +207,8 @@ async def _keep_or_fail(lease: Lease) -> None:
 async def _rest(job: Job) -> None:
     wake = time.monotonic() + job.every
     while (left := wake - time.monotonic()) > 0:
-        await asyncio.sleep(min(left, _LOOK_EVERY))
-        if job.is_due():
+        await asyncio.sleep(min(left, _LOOK_EVERY) if job.is_due else left)
+        if job.is_due and job.is_due():
             return
 
 

@@ -1,6 +1,7 @@
 """Runs the HTTP server, and its background jobs."""
 
 import asyncio
+import gc
 import signal
 import socket
 from collections.abc import Iterator
@@ -72,6 +73,7 @@ async def serve(service: Service, listener: socket.socket, *more_jobs: Job) -> N
         proxy_headers=False,  # Or X-Forwarded-For would replace the socket's peer, by which a proxy is trusted.
         timeout_graceful_shutdown=10,
     )
+    gc.freeze()  # Or the first collection would keep requests waiting while it walked all that has been loaded.
     log.info("serving", url=url_of(listener), store=service.db.store.label)
     await service.jobs.run([*_jobs(service), *more_jobs], _Server(config).serve([listener]))
     log.info("stopped")
