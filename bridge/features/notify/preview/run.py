@@ -11,6 +11,7 @@ from bridge.alarms.reading.results import as_plain
 from bridge.alarms.reading.span import SpanRequest
 from bridge.features.notify.codes.giving import give_codes
 from bridge.features.notify.deciding.decide import decide, next_change
+from bridge.features.notify.deciding.due import Decision
 from bridge.features.notify.preview.codes import PreviewCodes
 from bridge.features.notify.preview.lull import Lull
 from bridge.features.notify.preview.past import Past
@@ -18,6 +19,7 @@ from bridge.features.notify.preview.phone import Phone
 from bridge.features.notify.preview.receiver import MessageResult, Receiver, WouldSend
 from bridge.features.notify.routes import Routes, person_on
 from bridge.features.notify.sending.pace import paces_of
+from bridge.features.notify.threads import Thread
 from bridge.features.notify.wording.wording import Wording
 from bridge.features.oncall.covers import CoverLog
 from bridge.features.oncall.duty import Duty
@@ -64,7 +66,7 @@ async def preview_routes(
         turns = await past.advance(now)
         if now >= wake or (turns and not (lull and lull.outlasts(turns, now))):
             snapshot = await past.snapshot()
-            told = {name: list(own.values()) for name, own in threads.items()}
+            told = _listed(threads)
             decisions = await decide(routes, told, snapshot, duty, breaks)
             codes.now = now
             await give_codes(codes, decisions, told, snapshot.incidents)
@@ -73,9 +75,22 @@ async def preview_routes(
                 threads[line] = receivers[line].threads
             wakes = [await receivers[name].carry_out(decision, now) for name, decision in decisions.items()]
             wake = int(min(*wakes, next_change(routes, duty, now)))
-            is_calm = not any(decision.due or decision.changed for decision in decisions.values())
-            lull = Lull(routes, snapshot, past.holdups, decisions, threads) if is_calm else None
+            if wake == now + 1 and not _is_calm(decisions):
+                # Most often the next pass finds nothing left to do. That is seen more cheaply before any alarm changes.
+                decisions = await decide(routes, _listed(threads), snapshot, duty, breaks)
+            lull = None
+            if _is_calm(decisions) and decisions.keys() <= threads.keys():
+                lull = Lull(routes, snapshot, past.holdups, decisions, threads)
+                wake = int(min(*(each.wake for each in decisions.values()), next_change(routes, duty, now)))
             progress("Replaying", now - since, until - since)
         now = max(now + 1, int(min(wake, past.next_change())))
     sent = [message for receiver in receivers.values() for message in receiver.sent]
     return Preview(sorted(sent, key=lambda each: each.message.time), past.alerts)
+
+
+def _listed(threads: dict[str, dict[str, Thread]]) -> dict[str, list[Thread]]:
+    return {name: list(own.values()) for name, own in threads.items()}
+
+
+def _is_calm(decisions: dict[str, Decision]) -> bool:
+    return not any(decision.due or decision.changed for decision in decisions.values())
