@@ -24,6 +24,8 @@ OURS = "Bridge"
 GRACE = MAX_AGE + DAY
 FINISHES_ARE_RECENT = 2 * DAY
 """A finish can be found by its run's names for at least this long."""
+# The store lets rows go by its own clock, which may be ahead of a reader's.
+_NAMES_KEPT_FOR = 2 * FINISHES_ARE_RECENT
 
 _EXTERNAL = 30
 _ALARM_PROPERTY = 49
@@ -218,7 +220,7 @@ def _finish_rows(alarm: str, finish: RunFinish, retention: int) -> Iterator[Row]
     yield tables.FINISHES.row(**columns, reported=codec.encode(reported), kept_until=expiry(finish.time, retention))
     names = (run.instance, run.node, table_of(run.task)) if run else ()
     for name in filter(None, names):
-        yield tables.RECENT_FINISHES.row(**columns, name=name, kept_until=_day_end(finish.time) + FINISHES_ARE_RECENT)
+        yield tables.RECENT_FINISHES.row(**columns, name=name, kept_until=_day_end(finish.time) + _NAMES_KEPT_FOR)
 
 
 def _phase_row(alarm: str, earlier: EarlierPhase, retention: int) -> Row:
