@@ -60,14 +60,17 @@ def rates(ours, options):
                 ways["worker through publish"] = (keyed, ours.drain)
                 ways["backfill"] = (unkeyed, ours.backfill)
                 ways["two workers"] = (unkeyed, partial(ours.drain, workers=2))
-            for _ in range(options.runs):
+            for run in range(options.runs):
                 peer = alerta.run(alerta.mapped(peers), len(peers), truth.by_address(peers), options.synced)
                 yield f"Alerta, {name}", peer
                 for way, (source, work) in ways.items():
                     with ours.deployment(source) as deployment:
-                        figures = work(deployment, size) | {"late revisions in 1,000": late_revisions(deployment)}
+                        figures = work(deployment, size)
                         figures["% of Alerta's rate"] = round(100 * figures["alerts/s"] / peer["alerts/s"])
-                        yield f"{way}, {name}", figures | {"wrong rows": wrong_rows(deployment, groups)}
+                        if run == 0:  # Reading all the rows back takes longer than writing them.
+                            figures["late revisions in 1,000"] = late_revisions(deployment)
+                            figures["wrong rows"] = wrong_rows(deployment, groups)
+                        yield f"{way}, {name}", figures
                 if name == "storm":
                     yield "ceiling, storm", ceiling.write_rows(ours, groups)
 
@@ -175,6 +178,9 @@ def read_options():
     parser.add_argument(
         "--scale", type=float, default=1, help="multiplies the sizes of short, compare, rates, features"
     )
+    parser.add_argument(
+        "--only", nargs="+", choices=[each.__name__ for each in comparison.TRIALS], help="for short and compare"
+    )
     parser.add_argument("--unsynced", dest="synced", action="store_false", help="no server waits for the disk")
     parser.add_argument("--peer-share", type=float, default=0.2, help="give Alerta a workload of this part of the size")
     options = parser.parse_args()
@@ -198,7 +204,7 @@ def run_comparison(options):
         then = Side(earlier.short_name(options.against), Ours(cassandra, kafka, command))
         now = Side(earlier.short_name("HEAD"), Ours(cassandra, kafka))
         print(f"Cassandra and Kafka {'wait' if options.synced else 'do not wait'} for the disk, on both sides.")
-        return comparison.compare(then, now, options.sizes, options.runs)
+        return comparison.compare(then, now, options.sizes, options.runs, options.only)
 
 
 def run_parts(parts, options):
@@ -218,7 +224,9 @@ def run_parts(parts, options):
                 traceback.print_exc()
                 failed.append(part)
     for name, runs in results.items():
-        print(f"\n{name}", *(f"  {key}: {spread([run[key] for run in runs])}" for key in runs[0]), sep="\n")
+        print(f"\n{name}")
+        for key in runs[0]:
+            print(f"  {key}: {spread([run[key] for run in runs if key in run])}")
     if "rates" in parts and "rates" not in failed:
         Path(".bench/rates.svg").write_text(chart.draw(results, options.sizes))
         print("\nThe chart is in .bench/rates.svg")

@@ -4,11 +4,14 @@ import os
 import time
 from queue import SimpleQueue
 
+from cassandra import ConsistencyLevel
+
 from bridge.alarms.fold.fold import fold
 from bridge.alarms.rows import rows_of
 from bridge.alarms.tree import State
 from bridge.store import tables
-from bridge.store.cassandra.batches import requests_for
+from bridge.store.cassandra.batches import WIDEST, requests_for
+from bridge.store.cassandra.packed import PackedBatches
 from bridge.store.table import Change, marks, quoted
 
 _TABLES = (tables.ALARM, tables.ACTIVE_ALARMS, tables.TIMETRACE, tables.ELEMENT_DATA)
@@ -28,6 +31,8 @@ def write_rows(ours, groups):
         rows += [row for row in rows_of(alarm, outcome, 366 * 86_400).values() if row.table in _TABLES]
     with ours.deployment() as deployment, ours.cluster() as cluster:
         session = cluster.connect(deployment.store.rpartition("/")[2])
+        session.client_protocol_handler = PackedBatches
+        session.default_serial_consistency_level = ConsistencyLevel.LOCAL_SERIAL
         prepared = {
             (table, False): session.prepare(
                 f"INSERT INTO {table.name} ({quoted(table.columns)}) VALUES ({marks(table.columns)})"
@@ -36,7 +41,7 @@ def write_rows(ours, groups):
             for table in _TABLES
         }
         meter = ours.meter(driver=[os.getpid()])
-        _send(session, requests_for([Change(row, 1) for row in rows], prepared, time.time()))
+        _send(session, requests_for([Change(row, 1) for row in rows], prepared, time.time(), WIDEST))
         figures = meter.read(len(groups))
         assert sum(1 for _ in session.execute("SELECT ai FROM alarm")) == len(groups)
         return figures

@@ -96,14 +96,14 @@ def _take_turns(trial, sides, sizes, runs):
         yield row(figure, [earlier[figure] for earlier, _ in turns], [now[figure] for _, now in turns])
 
 
-def compare(earlier, now, sizes, runs):
-    """Prints each row as soon as it has it, and returns the names of the trials that failed."""
+def compare(earlier, now, sizes, runs, only=()):
+    """Prints each row as soon as it has it, and returns the names of the trials that failed. `only` names some."""
     print(f"Sizes: {sizes}. Each figure is the median of {runs}.\n")
     print(f"| Work | {earlier.name} | {now.name} | Times better | Spread |\n|---|---|---|---|---|", flush=True)
     for side in (earlier, now):
         trials.warm_up(side, sizes)
     failed = []
-    for trial in TRIALS:
+    for trial in (each for each in TRIALS if not only or each.__name__ in only):
         print(f"{time.strftime('%H:%M:%S')} {trial.__name__}", file=sys.stderr)
         try:
             for line in _take_turns(trial, (earlier, now), sizes, runs):

@@ -31,7 +31,7 @@ class Width(NamedTuple):
 # Past this, a stock server logs a warning for each batch.
 STOCK_WIDTH = Width(size=5_000, partitions=10)
 # A stock server refuses 50 KiB. Staying under that, no write fails on a node whose settings differ from the rest.
-_WIDEST = Width(size=40_000, partitions=100)
+WIDEST = Width(size=40_000, partitions=100)
 _SIZE_SETTING = "batch_size_warn_threshold_in_kb"
 _PARTITIONS_SETTING = "unlogged_batch_across_partitions_warn_threshold"
 WIDTH_SETTINGS = (_SIZE_SETTING, _PARTITIONS_SETTING)
@@ -42,8 +42,8 @@ def width_within(settings: Mapping[str, str | None]) -> Width:
     size = 1_000 * int(settings.get(_SIZE_SETTING) or 0)
     partitions = int(settings.get(_PARTITIONS_SETTING) or 0)
     return Width(
-        size=max(STOCK_WIDTH.size, min(size, _WIDEST.size)),
-        partitions=max(STOCK_WIDTH.partitions, min(partitions, _WIDEST.partitions)),
+        size=max(STOCK_WIDTH.size, min(size, WIDEST.size)),
+        partitions=max(STOCK_WIDTH.partitions, min(partitions, WIDEST.partitions)),
     )
 
 
