@@ -42,9 +42,11 @@ async def leaves_out_a_decision(pager):
     await pager.look()
     if earlier is None or notifier._quiet is not earlier:
         return False
+    # The pass itself may have told of a trouble, which no decision is needed for.
+    versions = {log: log.version for log in notifier._logs().values()}
     notifier._quiet = None
     assert await pager.look() == []
-    assert notifier._quiet and notifier._quiet.grounds.threads == earlier.grounds.threads
+    assert notifier._quiet and notifier._quiet.grounds.threads == versions
     assert owed_in(notifier._quiet) == owed_in(earlier)
     notifier._quiet = earlier
     return True
