@@ -21,7 +21,7 @@ class Condition(NamedTuple):
         return cls(alerts, setback, Severity(severity))
 
     def spell(self) -> str:
-        return f"{self.alerts}-{self.setback}-{self.severity.value}"
+        return f"{self.alerts}-{self.setback}-{int(self.severity)}"
 
     def has_fired_since(self, seen: "Condition") -> bool:
         """A count is compared and not a time, since an alert that comes late is dated before the look."""

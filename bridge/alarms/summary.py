@@ -285,6 +285,8 @@ class TreeSummary:
 
     def at_its_worst(self) -> "TreeSummary":
         """The tree for a post-mortem, in which a severity that dropped, or a mask, must not make it look mild."""
+        if len(self.phases) == 1 and not self.masked:
+            return self
         copy = self._copy()
         copy.phases = [*self.phases[:-1], self.phases[-1]._replace(severity=self.worst_severity, masked=False)]
         return copy

@@ -49,6 +49,8 @@ class Job:
     work: Callable[[], Awaitable[object]]
     every: float
     single: bool = False
+    rests_first: bool = False
+    """It has no turn at the start, when a server is busy with its first pages."""
     is_due: Callable[[], bool] | None = None
     is_wanted: Callable[[], Awaitable[bool]] | None = None
     """A job that is not wanted skips its turn, and takes no lease."""
@@ -101,6 +103,8 @@ class JobRunner:
         self.failures[job.name] += 0  # Or Prometheus would not see the first failure as an increase.
         lease = Lease(self._db, job.name) if job.single else None
         try:
+            if job.rests_first:
+                await _rest(job)
             while True:
                 await self._take_turn(job, lease)
                 if running.cancelled():

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from bridge.alarms.reading.reader import Annotator, Reader
@@ -88,7 +89,7 @@ class Board(Reader):
         freshness = await read_freshness(self.db.store, self.db.now())
         await self._shards.renew()
         if (reads := self._shards.reads) != self._reads_sorted:
-            trees = [tree for own in self._shards.by_shard.values() for tree in own]
+            trees = await self.open_now()
             self.open = await self.annotated(trees)
             self.newest_setback = max((tree.setback.known for tree in trees), default=0)
             self._reads_sorted = reads
@@ -122,6 +123,9 @@ class Board(Reader):
                 entry.good_until = began + 10 * (time.monotonic() - began) if costly else 0
             answer: Result = entry.answer
             return answer
+
+    async def open_now(self) -> list[TreeSummary]:
+        return list(chain.from_iterable(self._shards.by_shard.values()))
 
     async def trees(self, at: int | None = None) -> list[TreeSummary]:
         return self.open if at is None else await self.as_of(at, "trees", partial(super().trees, at))

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
-from bridge.alarms.reading.summaries import by_urgency, trees_at
+from bridge.alarms.reading.summaries import by_urgency, open_trees, trees_at
 from bridge.alarms.summary import TreeSummary
 from bridge.common.user_times import parse_moment
 from bridge.store.database import Database
@@ -40,7 +40,12 @@ class Reader:
 
     async def trees(self, at: int | None = None) -> list[TreeSummary]:
         """The trees that are open, or were at a past moment, as they stood then. The worst come first."""
-        return await self.annotated(await trees_at(self.db, at), at)
+        open_now = await self.open_now()
+        return await self.annotated(open_now if at is None else await trees_at(self.db, at, open_now), at)
+
+    async def open_now(self) -> list[TreeSummary]:
+        """The open trees, in no order, and with nothing added to them."""
+        return await open_trees(self.db)
 
     async def worst(self, count: int) -> tuple[list[TreeSummary], int]:
         """The first of the open trees, and how many there are in all."""

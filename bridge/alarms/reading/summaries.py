@@ -36,7 +36,8 @@ class OpenShards:
         stored = {digest(row["summary"]): row["summary"] for row in rows}
         known = self._decoded.get(shard, {})
         self._decoded[shard] = {key: known.get(key) or codec.decode_summary(each) for key, each in stored.items()}
-        return _as_they_stand(self._decoded[shard].values(), now)
+        # Shards that are each in order are quick to merge.
+        return by_urgency(_as_they_stand(self._decoded[shard].values(), now))
 
 
 async def open_in_shard(db: Database, shard: int) -> list[TreeSummary]:
@@ -71,14 +72,14 @@ STANDINGS = (*(severity.label for severity in ALARM_SEVERITIES), MASKED)
 
 
 async def trees_between(
-    db: Database, since: int, until: int, *, whole: bool = False, only_ended: bool = False
+    db: Database, since: int, until: int, *, whole: bool = False, open_now: Iterable[TreeSummary] | None = None
 ) -> AsyncIterator[TreeSummary]:
     """Each tree that was open at some time in the span, with its phases from `since` onwards, or all if `whole`.
 
-    With `only_ended`, those that are still open are not read.
+    The trees that are open are read, unless they are given as `open_now`.
     """
     # The open trees are read first, so that one that closes meanwhile is seen twice rather than missed.
-    still_open = {} if only_ended else {tree.root: tree for tree in await open_trees(db)}
+    still_open = {tree.root: tree for tree in (await open_trees(db) if open_now is None else open_now)}
     first = since // DAY
     phases_from = 0 if whole else since
     for day in range(first, min(until, db.now() + 2 * DAY) // DAY + 1):
@@ -100,12 +101,10 @@ async def _reaching_back(store: Store, tree: TreeSummary, time: int) -> TreeSumm
     return replace(tree, phases=earlier + tree.phases, earlier_phases=0)
 
 
-async def trees_at(db: Database, at: int | None) -> list[TreeSummary]:
-    if at is None:
-        return await open_trees(db)
+async def trees_at(db: Database, at: int, open_now: list[TreeSummary]) -> list[TreeSummary]:
     if not db.horizon() <= at <= db.now():
         raise UsageError("That moment is in the future" if at > db.now() else "That moment is past retention")
-    return [then async for tree in trees_between(db, at, at) if (then := tree.at(at))]
+    return [then async for tree in trees_between(db, at, at, open_now=open_now) if (then := tree.at(at))]
 
 
 def by_urgency(trees: list[TreeSummary]) -> list[TreeSummary]:

@@ -13,7 +13,7 @@ from bridge.shell.operation import Csv, Operation
 
 async def ask_active(context: Context, request: ListingRequest) -> Listing[TreeSummary]:
     """List the open alarms, worst first."""
-    if request.limit and not (request.at or _wants_all(request)):
+    if request.limit and not _wants_all(request):
         # One more than the page shows whether there is a next one.
         trees, total = await context.reader.worst(request.limit + 1)
         return replace(page_of(trees, request, at=None), total=total)
@@ -22,7 +22,7 @@ async def ask_active(context: Context, request: ListingRequest) -> Listing[TreeS
 
 
 def _wants_all(request: ListingRequest) -> bool:
-    return not request.at and bool(request.any_given or request.cursor or not request.limit)
+    return bool(request.any_given or request.at or request.cursor or not request.limit)
 
 
 def _print(terminal: Terminal, found: Listing[TreeSummary], request: ListingRequest) -> None:

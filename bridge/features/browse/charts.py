@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from bridge.alarms.model import ALARM_SEVERITIES
+from bridge.alarms.reading.reader import Reader
 from bridge.alarms.reading.summaries import trees_between
 from bridge.alarms.rows import MASKED
-from bridge.store.database import Database
 
 STEPS = 288
 
@@ -20,10 +20,10 @@ class _Move(NamedTuple):
     band: str
 
 
-async def _busiest_in_each_step(db: Database, start: int, end: int) -> list[Counter[str]]:
+async def _busiest_in_each_step(reader: Reader, start: int, end: int) -> list[Counter[str]]:
     """What was open at the busiest moment of each step, so that a short alarm is not lost between two."""
     moves = []
-    async for tree in trees_between(db, start, end):
+    async for tree in trees_between(reader.db, start, end, open_now=await reader.open_now()):
         times = [*(phase.time for phase in tree.phases), tree.ended or end + 1]
         for phase, (since, until) in zip(tree.phases, pairwise(times), strict=True):
             band = MASKED if phase.masked else phase.severity.label
@@ -43,9 +43,9 @@ async def _busiest_in_each_step(db: Database, start: int, end: int) -> list[Coun
     return steps
 
 
-async def count_bands(db: Database, start: int, end: int) -> tuple[dict[str, str], int]:
+async def count_bands(reader: Reader, start: int, end: int) -> tuple[dict[str, str], int]:
     """A stacked polygon for each severity, STEPS wide and 100 high, and the most that were open at once."""
-    steps = await _busiest_in_each_step(db, start, end)
+    steps = await _busiest_in_each_step(reader, start, end)
     tops = {}
     below = [0] * STEPS
     for band in (*(severity.label for severity in ALARM_SEVERITIES), MASKED):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import lru_cache
-from heapq import nlargest
+from heapq import nlargest, nsmallest
 from math import ceil
 from statistics import median
 from typing import Literal
@@ -14,8 +14,9 @@ from pydantic import Field
 
 from bridge.alarms.journal.heads import read_heads
 from bridge.alarms.model import BASELINE
+from bridge.alarms.reading.reader import Reader
 from bridge.alarms.reading.span import Span, SpanRequest
-from bridge.alarms.reading.summaries import by_urgency, trees_between
+from bridge.alarms.reading.summaries import trees_between
 from bridge.alarms.runs import BASELINE_BROKEN
 from bridge.alarms.summary import TreeSummary
 from bridge.common.durations import DAY, MINUTE
@@ -145,12 +146,14 @@ class Report:
 async def ask_report(context: Context, request: ReportRequest) -> Report:
     """Counts, times to acknowledge and repair, and the noisiest alarms. `--since 7d --compare` is a weekly one."""
     db = context.db
-    report = (await _count(db, request, request.span(db))).report()
+    report = (await _count(context.reader, request, request.span(db))).report()
     if request.compare:
         length = _length_of(report.since, report.until)
         if report.since - length < db.horizon():
             raise UsageError("The span before is past retention, so there is nothing to compare with")
-        _set_against(report, await _count(db, request, Span(report.since - length, report.since - 1), shift=length))
+        _set_against(
+            report, await _count(context.reader, request, Span(report.since - length, report.since - 1), shift=length)
+        )
     return report
 
 
@@ -283,21 +286,22 @@ class _Tally:
             by_day=days,
             noisiest=nlargest(_LISTED, noisy, key=lambda each: (each.alerts, each.root)),
             flapping=nlargest(_LISTED, flapping, key=lambda each: (each.trees, each.root)),
-            unowned=by_urgency(self._unowned)[:_LISTED],
+            unowned=nsmallest(_LISTED, self._unowned, key=lambda tree: tree.urgency),
         )
 
 
-async def _count(db: Database, request: ReportRequest, span: Span, shift: int = 0) -> _Tally:
+async def _count(reader: Reader, request: ReportRequest, span: Span, shift: int = 0) -> _Tally:
+    db = reader.db
     tally = _Tally(db, request.by, span, shift)
     # Only the trees whose alerts lie across a midnight, or an end of the span, need the time of each.
     spread = []
     takes = request.as_test()
-    async for tree in trees_between(db, tally.since, tally.end, whole=True):
-        at_end = tree.at(tally.end)
+    async for tree in trees_between(db, tally.since, tally.end, whole=True, open_now=await reader.open_now()):
+        at_end = tree if span.until is None and not tree.ending else tree.at(tally.end)
         if not takes(at_end or tree):
             continue
         tally.add_tree(tree, at_end)
-        if tally.counts_alike([tree.opened, tree.last_seen]):
+        if tree.opened == tree.last_seen or tally.counts_alike([tree.opened, tree.last_seen]):
             tally.add_alerts(tree, {tree.opened: tree.alerts})
         else:
             spread.append(tree)

@@ -158,6 +158,6 @@ _ALONE = Operation(
     text=_print,
     csv=Csv(_COLUMNS, _group_rows),
     view=View("/report", "Report", TabGroup.PAST, (*OVER_A_SPAN, "severity"), costly=True, template="report.html"),
-    reads_open_alarms=False,
+    wants_all_open=lambda _: True,
 )
 REPORT = replace(_ALONE, variants={"compare": replace(_ALONE, csv=Csv(_COMPARED_COLUMNS, _group_rows))})

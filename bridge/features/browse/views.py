@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 
+from bridge.alarms.reading.filters import Filters
 from bridge.alarms.reading.records import fill_in_wordings
 from bridge.alarms.summary import TreeSummary
 from bridge.common.durations import DAY
@@ -27,6 +28,9 @@ from bridge.shell.web.service import Serving
 router = APIRouter(include_in_schema=False)
 for_templates(STEPS=charts.STEPS)
 
+# The page that shows the chart has just refreshed the board.
+_CHART_MAX_AGE = 2
+
 _ALARM_ORDERS: dict[str, Callable[[TreeSummary], Any]] = {
     "severity": lambda tree: tree.urgency,
     "element": lambda tree: tree.element.casefold(),
@@ -43,12 +47,12 @@ _ALARM_ORDERS: dict[str, Callable[[TreeSummary], Any]] = {
 
 
 async def _alarms(page: Page, *, masked: bool) -> Markup:
-    board = page.service.board
     query = query_of(page, ListView, masked=None, limit=None, cursor=None, since=None)
-    found = await ask_active(page.context, query.model_copy(update={"masked": masked}))
-    trees = [tree for tree in await board.trees(found.at) if tree.masked == masked]
+    chosen = await ask_active(page.context, query.of_any_severity())
+    counted = [tree for tree in chosen if tree.masked == masked]
+    found = Filters(severity=query.severity).select(counted)
     return await render_filtered(
-        page, "alarms.html", query, masked=masked, **listing_of(page, query, trees, found.items, _ALARM_ORDERS, ROWS)
+        page, "alarms.html", query, masked=masked, **listing_of(page, query, counted, found, _ALARM_ORDERS, ROWS)
     )
 
 
@@ -91,8 +95,9 @@ async def chart(request: Request, service: Serving, end: int) -> Response:
     end = min(max(end, DAY), service.db.now())
     if not page.may_read:
         return Response(status_code=401)
+    await service.board.refresh(_CHART_MAX_AGE)
     bands, peak = await service.board.shared(
-        ("chart", end), lambda: charts.count_bands(service.db, end - DAY, end), costly=True
+        ("chart", end), lambda: charts.count_bands(service.board, end - DAY, end), costly=True
     )
     picture = page.render("chart.svg", bands=bands, peak=peak)
     return Response(picture, media_type="image/svg+xml", headers={"Cache-Control": "private, max-age=60"})

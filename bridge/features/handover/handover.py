@@ -47,7 +47,7 @@ async def ask_handover(context: Context, request: HandoverRequest) -> Handover:
     db = context.db
     now = db.now()
     since = SpanRequest(since=request.since).span(db).since
-    over = trees_between(db, since, now, only_ended=True)
+    over = trees_between(db, since, now, open_now=())
     ended = [tree async for tree in over if tree.ending and not tree.ending.confirmed]
     ended = await reader.part(Failures).annotate(ended, None)
     silences = await ask_silences(context, SilencesRequest())

@@ -141,12 +141,12 @@ class Correlator:
         for incident in lingering:
             incident.probably_over = probably_over(incident, failures)
 
-    async def past_incidents(self, span: Span) -> list[Incident]:
+    async def past_incidents(self, span: Span, open_now: list[TreeSummary]) -> list[Incident]:
         """Reads the day before the span too, so that an incident which began then has its cause."""
         db = self._db
         until = db.now() if span.until is None else span.until
         since = max(span.since - DELAY_LASTS, db.horizon())
-        trees = [tree.at_its_worst() async for tree in trees_between(db, since, until, whole=True)]
+        trees = [tree.at_its_worst() async for tree in trees_between(db, since, until, whole=True, open_now=open_now)]
         trees = await Failures(db).annotate(trees, None)
         found = [incident for own in _by_scope(trees) for incident in await self._past_in_scope(own, until)]
         return sorted((each for each in found if (each.ended or until) >= span.since), key=lambda each: each.urgency)

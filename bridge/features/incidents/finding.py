@@ -43,7 +43,7 @@ async def _past_incidents(reader: Reader, tree: TreeSummary) -> list[Incident]:
     found = []
     if tree.ended:
         span = Span(tree.opened, min(tree.ended + DAY, reader.db.now()))
-        read = partial(reader.part(Correlator).past_incidents, span)
+        read = partial(reader.part(Correlator).past_incidents, span, await reader.open_now())
         found = holding(tree.root, await reader.as_of(tree.ended, f"incidents since {tree.opened}", read))
     # A tree that opened a moment ago is in no list yet.
     return found or [Incident(tree.root, tree, edges=[], is_history=bool(tree.ended))]

@@ -36,7 +36,7 @@ async def ask_incidents(context: Context, request: IncidentsRequest) -> Listing[
     at = reader.moment(request.at)
     if request.since:
         span = SpanRequest(since=request.since, until=request.until, unexpected=request.unexpected).span(reader.db)
-        found = await reader.part(Correlator).past_incidents(span)
+        found = await reader.part(Correlator).past_incidents(span, await reader.open_now())
     else:
         found = await incidents_of(reader, at)
     if request.any_given:
@@ -69,7 +69,7 @@ INCIDENTS = Operation(
     function=ask_incidents,
     result=list[AnyIncidentResult],
     routes=["GET /incidents"],
-    wants_all_open=lambda request: not (request.at or request.since),
+    wants_all_open=lambda _: True,
     text=_print,
     remarks=extent_of,
     csv=Csv(["incident", "cause", "kind", "evidence", *ALARM_COLUMNS], _member_rows),

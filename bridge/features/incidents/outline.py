@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import islice
 
 from bridge.alarms.model import BASELINE
 from bridge.alarms.reading.filters import Filters
@@ -41,13 +42,18 @@ def outline_of(
 
     The worst member is always there, whether or not it matches.
     """
-    members = filters.select(incident.ranked) if filters else incident.ranked
+    return _outline(incident, filters.select(incident.ranked) if filters else incident.ranked, shown, always)
+
+
+def _outline(incident: Incident, members: list[TreeSummary], shown: slice, always: Collection[str]) -> Outline:
     nodes = {incident.id: Node(incident.cause)}
     for edge in incident.edges_to([*always, incident.worst.root, *(tree.root for tree in members[shown])]):
         parent = nodes[edge.cause]
         nodes[edge.effect.root] = Node(edge.effect, parent.depth + 1, edge)
     matching = {tree.root: tree for tree in members}
-    return Outline(incident, list(nodes.values()), matching, more=len(matching.keys() - nodes.keys()))
+    return Outline(
+        incident, list(nodes.values()), matching, more=len(matching) - sum(root in matching for root in nodes)
+    )
 
 
 def folded_outline_of(incident: Incident, most: int, filters: Filters | None = None) -> Outline:
@@ -55,9 +61,9 @@ def folded_outline_of(incident: Incident, most: int, filters: Filters | None = N
     members = filters.select(incident.ranked) if filters else incident.ranked
     late = [tree for tree in members if is_late(tree) and tree is not incident.cause]
     late_roots = {tree.root for tree in late} if len(late) > _LATE_RUNS_UNFOLDED else set()
-    unfolded = [tree.root for tree in members if tree.root not in late_roots]
+    unfolded = islice((tree.root for tree in members if tree.root not in late_roots), most)
     baselines = [tree.root for tree in members if tree.element_type == BASELINE]
-    outline = outline_of(incident, slice(0), filters, always=[*unfolded[:most], *baselines[:most]])
+    outline = _outline(incident, members, slice(0), always=[*unfolded, *baselines[:most]])
     hidden = late_roots - {node.tree.root for node in outline.nodes if node.tree}
     outline.folded = [tree for tree in late if tree.root in hidden]
     outline.more -= len(hidden)

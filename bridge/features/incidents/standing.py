@@ -8,15 +8,15 @@ from bridge.features.incidents.correlation.ownership import ownership_of
 
 
 def who_has(incident: Incident, t: Translator) -> str:
-    ownership = ownership_of(incident)
     owners = ", ".join(dict.fromkeys(tree.owner for tree in incident.counted if tree.owner))
+    if not owners:
+        return t("Nobody has it")
+    ownership = ownership_of(incident)
     if ownership.owner:
         return t("Owned by {owner}", owner=owners)
     if ownership.former_owner:
         return t("Nobody has it now: it got worse after {owner} took it", owner=ownership.former_owner)
-    if owners:
-        return t("Nobody has all of it: {owner} took a part", owner=owners)
-    return t("Nobody has it")
+    return t("Nobody has all of it: {owner} took a part", owner=owners)
 
 
 def remarks_on(incident: Incident, t: Translator, zone: tzinfo) -> list[str]:

@@ -48,10 +48,9 @@ async def incidents(page: Page) -> Markup:
     found = await ask_incidents(page.context, query)
     trees = await page.service.board.trees(found.at)
     if query.since:
-        any_severity = query.model_copy(update={"severity": []})
-        every = await ask_incidents(page.context, any_severity) if query.severity else found
+        every = await ask_incidents(page.context, query.of_any_severity()) if query.severity else found
         trees = list({tree.root: tree for incident in every.items for tree in incident.alarms}.values())
-    listing = listing_of(page, query, trees, found.items, _INCIDENT_ORDERS, _INCIDENTS)
+    listing = listing_of(page, query, query.of_any_severity().select(trees), found.items, _INCIDENT_ORDERS, _INCIDENTS)
     outlines = [folded_outline_of(incident, _MEMBERS, query) for incident in listing["items"]]
     return await render_filtered(page, "incidents.html", query, outlines=outlines, **listing)
 
@@ -68,7 +67,7 @@ async def _opened(page: Page, query: _View) -> Markup:
     unfiltered = IncidentsRequest(at=query.at, since=query.since, until=query.until)
     found = [each for each in await ask_incidents(page.context, unfiltered) if each.id == query.incident]
     members = [tree for incident in found for tree in incident.counted]
-    listing = listing_of(page, query, members, found, _INCIDENT_ORDERS, _INCIDENTS)
+    listing = listing_of(page, query, query.of_any_severity().select(members), found, _INCIDENT_ORDERS, _INCIDENTS)
     listing |= paging_of(query, len(query.select(members)), ROWS)
     outlines = [outline_of(incident, listing["shown"], query) for incident in found]
     return await render_filtered(page, "incidents.html", query, outlines=outlines, **listing)

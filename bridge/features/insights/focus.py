@@ -22,12 +22,22 @@ class AlarmFocus:
         self._version: str | None = None
         self._openings: dict[int, Openings] = {}
         self._first_day = 0
+        self._judged: dict[str, tuple[TreeSummary, TreeSummary]] = {}
+        """By root: each tree of the last list as it was given, and with its focus."""
 
     async def annotate(self, trees: list[TreeSummary], at: int | None) -> list[TreeSummary]:
+        """A server asks after every change, and most of its trees are then the very ones that it gave before."""
         await self.read_openings({tree.element_id for tree in trees})
         if not self._version:
             return trees
-        return [tree if (focus := self.focus(tree)) == tree.focus else tree.annotated(focus=focus) for tree in trees]
+        judged = list(map(self._judge, trees))
+        if at is None and len(trees) > 1:
+            self._judged = {pair[0].root: pair for pair in judged}
+        return [with_focus for _, with_focus in judged]
+
+    def _judge(self, tree: TreeSummary) -> tuple[TreeSummary, TreeSummary]:
+        before = self._judged.get(tree.root)
+        return before if before and before[0] is tree else (tree, tree.annotated(focus=self.focus(tree)))
 
     async def read_openings(self, elements: set[int]) -> None:
         version = await OPENINGS_VERSION.get(self._db.store)
@@ -36,6 +46,8 @@ class AlarmFocus:
         known = self._openings if version == self._version else {}
         if version and (missing := elements - known.keys()):
             known = known | dict.fromkeys(missing, _NONE) | await read_openings(self._db.store, missing)
+        if version != self._version:
+            self._judged = {}
         self._version = version
         self._openings = known
 

@@ -39,7 +39,13 @@ class RevivedRows:
 
     def job(self) -> Job:
         return Job(
-            "revived rows", self.take_turn, _LOOK_EVERY, single=True, is_wanted=self._is_calm, releases_lease=True
+            "revived rows",
+            self.take_turn,
+            _LOOK_EVERY,
+            single=True,
+            is_wanted=self._is_calm,
+            releases_lease=True,
+            rests_first=True,
         )
 
     async def _is_calm(self) -> bool:

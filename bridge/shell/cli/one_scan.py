@@ -25,14 +25,20 @@ class OneScanReader(Reader):
         super().__init__(db, annotators)
         self._wants_all = wants_all
         self.census = Census(db.store, also=[SUMMARY] if wants_all else ["root", "rank"])
-        self._all: list[TreeSummary] | None = None
+        self._open: list[TreeSummary] | None = None
+        self._trees: dict[int | None, list[TreeSummary]] = {}
+
+    async def open_now(self) -> list[TreeSummary]:
+        if not self._wants_all:
+            return await super().open_now()
+        if self._open is None:
+            self._open = open_trees_in(await self.census.rows(), self.db.now())
+        return self._open
 
     async def trees(self, at: int | None = None) -> list[TreeSummary]:
-        if at is not None or not self._wants_all:
-            return await super().trees(at)
-        if self._all is None:
-            self._all = await self.annotated(open_trees_in(await self.census.rows(), self.db.now()))
-        return self._all
+        if at not in self._trees:
+            self._trees[at] = await super().trees(at)
+        return self._trees[at]
 
     async def worst(self, count: int) -> tuple[list[TreeSummary], int]:
         """Reads summaries in the order of their ranks, until no tree that is left could come among the first."""

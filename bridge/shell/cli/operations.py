@@ -11,7 +11,6 @@ import orjson
 import typer
 from pydantic import Field
 
-from bridge.alarms.reading.listing import ListingRequest
 from bridge.alarms.reading.results import as_json, as_plain
 from bridge.alarms.summary import TreeSummary
 from bridge.common.errors import BridgeError
@@ -63,8 +62,8 @@ async def run_operation(
         create=operation.creates_store(request),
         wants_all=wants_all,
     )
-    if wants_all or isinstance(request, ListingRequest):
-        gc.disable()  # All that is read is kept until it is printed, so the collector would walk it and free nothing.
+    if wants_all:
+        gc.disable()  # Summaries hold no cycles, so the collector would walk them all and free nothing.
     async with opening as terminal:
         context = terminal.context
         context.user = vars(request).get("user") or login_name()
@@ -79,7 +78,15 @@ async def run_operation(
             return 0
         found = await operation.function(context, request)
         print_result(operation, terminal, found, request)
+        if wants_all:
+            _leave_to_the_exit(context, found)
     return FAILED if operation.is_refused and operation.is_refused(found) else 0
+
+
+def _leave_to_the_exit(*things: object) -> None:
+    """Python would free thousands of alarms one by one. In a cycle, with the collector off, they are left alone."""
+    cycle = [*things]
+    cycle.append(cycle)
 
 
 async def _print_all_pages(operation: Operation[Asked, Any], terminal: Terminal, request: Asked) -> None:

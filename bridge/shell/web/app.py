@@ -51,12 +51,16 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.add_middleware(Guard, has_tokens=bool(service.tokens), on_turned_away=service.note_turned_away)
-    routers = [probes.router, sign_in.router, *_routers_of_features()]
+    routers = all_routers()
     app.state.tabs = routing.tabs_of(routers)
     for router in routers:
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "console/static"))
     return app
+
+
+def all_routers() -> list[APIRouter]:
+    return [probes.router, sign_in.router, *_routers_of_features()]
 
 
 def _routers_of_features() -> Iterator[APIRouter]:

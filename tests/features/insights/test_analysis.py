@@ -21,7 +21,7 @@ from bridge.features.insights.analysis.outlook import Sample, crossing_of
 from bridge.features.insights.analysis.passes import Analysis
 from bridge.features.insights.listing import InsightsRequest, ask_insights
 from bridge.features.insights.run_trend import RunTrendOptions, ask_run_trend
-from bridge.shell.context import context_for, reader_for
+from bridge.shell.context import board_for, context_for, reader_for
 from bridge.store import tables
 from tests.support.acting import context_of
 from tests.support.dataphin import RUNS_FOR, Dataphin
@@ -319,3 +319,24 @@ def test_a_server_analyses_by_itself_and_shows_it(run):
         assert any('class="change"' in page for page in pages) and "trade.dwd_orders" in client.get("/elements").text
         assert 'class="bars"' in client.get("/report?since=7d&by=baseline&compare=true").text
         run("analyse")
+
+
+async def test_the_focus_that_a_server_keeps_is_that_of_a_new_reader(bridge):
+    def failure(task, days_ago=0, reason="ERROR"):
+        return alerts.batch(NOW - days_ago * DAY, reason, task, run_date(NOW - days_ago * DAY))
+
+    board = board_for(bridge.db)
+    steps = [
+        [failure("orders"), failure("stock", reason="UNDONE"), failure("stock", 1, "UNDONE")],
+        "analyse",
+        [failure("stock")],
+        [failure("orders", 1), failure("orders", 2)],
+        "analyse",
+    ]
+    seen = set()
+    for step in steps:
+        await (analyse(bridge) if step == "analyse" else feed(bridge, step))
+        await board.refresh()
+        assert board.open == await reader_for(bridge.db).trees()
+        seen.add(tuple(tree.focus for tree in board.open))
+    assert len(seen) == len(steps)

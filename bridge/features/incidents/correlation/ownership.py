@@ -32,8 +32,10 @@ def ownership_of(incident: Incident, alarms: Iterable[TreeSummary] | None = None
     alarms = [tree for tree in incident.counted if not tree.masked] if alarms is None else list(alarms)
     owned = [tree for tree in incident.counted if tree.owner]
     taken = max(owned, key=lambda tree: (tree.take.time if tree.take else 0, tree is incident.cause), default=None)
-    own = [tree for tree in alarms if tree.root not in incident.held_up]
-    uncovered = [tree for tree in own if covered_until(tree, incident) < tree.setback.known]
+    held_up = incident.held_up
+    own = [tree for tree in alarms if tree.root not in held_up] if held_up else alarms
+    by_cause = _covered_by_cause(incident)
+    uncovered = [tree for tree in own if by_cause < tree.setback.known and not tree.is_taken]
     if taken is None:
         return Ownership(None, uncovered)
     return Ownership(taken, _without_slowly_growing_batches(uncovered, own))
@@ -41,12 +43,18 @@ def ownership_of(incident: Incident, alarms: Iterable[TreeSummary] | None = None
 
 def covered_until(tree: TreeSummary, incident: Incident) -> int:
     """The time up to which the alarm's owner, or the owner of a cause that is still open, has seen it."""
+    return max(tree.covered, _covered_by_cause(incident))
+
+
+def _covered_by_cause(incident: Incident) -> int:
     cause = incident.cause
-    return max(tree.covered, cause.covered if cause and not cause.ending else -1)
+    return cause.covered if cause and not cause.ending else -1
 
 
 def _without_slowly_growing_batches(uncovered: list[TreeSummary], alarms: list[TreeSummary]) -> list[TreeSummary]:
     """A task's historic runs stay taken until they have doubled or got worse, or one of them has failed again."""
+    if not any(tree.is_historic for tree in uncovered):
+        return uncovered
     unseen = {tree.root for tree in uncovered}
     seen_runs: dict[int, list[TreeSummary]] = defaultdict(list)
     new_runs: dict[int, list[TreeSummary]] = defaultdict(list)

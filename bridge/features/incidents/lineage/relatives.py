@@ -111,8 +111,8 @@ async def ask_lineage(context: Context, request: LineageRequest) -> Surroundings
     if task not in graph.names:
         raise NotFound("The imported dependencies do not name {task}", task=request.task)
     worst: dict[str, TreeSummary] = {}
-    trees = Filters(tenant=[request.tenant] if request.tenant else []).select(await context.reader.trees())
-    for tree in sorted(trees, key=lambda tree: -tree.severity):
+    trees = Filters(tenant=[request.tenant] if request.tenant else []).select(await context.reader.open_now())
+    for tree in sorted(trees, key=lambda tree: (-tree.severity, tree.urgency)):
         worst[tree.element.casefold()] = tree
         if tree.run and tree.element_type == TASK:
             worst[tree.run.node.casefold()] = tree
@@ -168,6 +168,7 @@ LINEAGE = Operation(
     function=ask_lineage,
     result=LineageResult,
     routes=["GET /lineage/{task:path}"],
+    wants_all_open=lambda _: True,
     text=_print,
     view=View("/lineage/{task:path}", "Dependencies", template="lineage.html"),
 )

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -27,6 +27,10 @@ class ListView(ListingRequest):
     page: int = Field(1, ge=1)
     incident: Text | None = None
 
+    def of_any_severity(self) -> Self:
+        """A severity's chip counts what the other filters take."""
+        return self.model_copy(update={"severity": []})
+
 
 def paging_of(query: ListView, total: int, size: int) -> dict[str, Any]:
     pages = max(1, math.ceil(total / size))
@@ -35,9 +39,9 @@ def paging_of(query: ListView, total: int, size: int) -> dict[str, Any]:
 
 
 def listing_of(
-    page: Page, query: ListView, trees: list[TreeSummary], found: Sequence[Any], orders: dict[str, Any], size: int
+    page: Page, query: ListView, counted: list[TreeSummary], found: Sequence[Any], orders: dict[str, Any], size: int
 ) -> dict[str, Any]:
-    """What the list views share: a page of `found`, the severity counts among `trees`, and the time slider."""
+    """What the list views share: a page of `found`, the severity counts among `counted`, and the time slider."""
     if query.sort != "severity":
         if query.sort.removeprefix("-") not in orders:
             raise UsageError("{field} cannot be {value}", field="sort", value=repr(shorten(query.sort, 50)))
@@ -47,7 +51,7 @@ def listing_of(
     now = page.service.db.now() // MINUTE * MINUTE
     return paging | {
         "items": found[paging["shown"]],
-        "counts": Counter(tree.severity for tree in query.model_copy(update={"severity": []}).select(trees)),
+        "counts": Counter(tree.severity for tree in counted),
         "at": at,
         "chart_end": now if at is None or at > now - DAY else at // HOUR * HOUR + 12 * HOUR,
         "acting": page.may_act and at is None and not query.since,
