@@ -25,6 +25,7 @@ from bench import (
     costs,
     disk,
     earlier,
+    everything,
     notifications,
     queries,
     truth,
@@ -163,7 +164,7 @@ def spread(values):
 
 
 def read_options():
-    names = ["short", "compare", *PARTS, *LONG_PARTS]
+    names = ["short", "compare", "everything", *PARTS, *LONG_PARTS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "parts",
@@ -176,7 +177,7 @@ def read_options():
     )
     parser.add_argument("--runs", type=int, default=3, help="for short, compare, rates, features and live")
     parser.add_argument(
-        "--scale", type=float, default=1, help="multiplies the sizes of short, compare, rates, features"
+        "--scale", type=float, default=1, help="multiplies the sizes of short, compare, everything, rates, features"
     )
     parser.add_argument(
         "--only", nargs="+", choices=[each.__name__ for each in comparison.TRIALS], help="for short and compare"
@@ -190,7 +191,7 @@ def read_options():
         parser.error("short runs alone")
     if options.runs < 1 or options.scale <= 0:
         parser.error("--runs and --scale must be above 0")
-    options.parts = options.parts or ["compare", *PARTS]
+    options.parts = options.parts or ["compare", "everything", *PARTS]
     options.sizes = (comparison.SHORT if "short" in options.parts else comparison.FULL).scaled(options.scale)
     return options
 
@@ -241,6 +242,8 @@ def main():
     failed = []
     if {"short", "compare"} & set(options.parts):
         failed += run_comparison(options)
+    if "everything" in options.parts:
+        failed += everything.measure(options.scale)
     if parts := [part for part in options.parts if part in PARTS | LONG_PARTS]:
         failed += run_parts(parts, options)
     if failed:

@@ -37,9 +37,9 @@ def _night(seed, layers, finishing):
         run("ingest", "-", input=lines(sent))
         run("lineage", "import", "-", input=night.lineage())
         route_everything(run, folder, "http://127.0.0.1:9")
-        before = _cpu_of_commands()
+        before = cpu_of_commands()
         messages = run.json("notify", "preview")
-        spent = _cpu_of_commands() - before
+        spent = cpu_of_commands() - before
     tally = night.score_messages(messages, began=now - 60 * _WHOLE_NIGHT)
     for_100_causes = 100 * tally["other messages"] // tally["true causes"]
     return {
@@ -50,7 +50,7 @@ def _night(seed, layers, finishing):
     }
 
 
-def _cpu_of_commands():
+def cpu_of_commands():
     times = os.times()
     return times.children_user + times.children_system
 
