@@ -3,6 +3,7 @@
 import asyncio
 import random
 import time
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
@@ -64,8 +65,11 @@ class Seeds:
         problems += await _settled(partial(checks.check_feed, self._bridge, cluster.kafka))
         compare = partial(checks.compare_store, self._bridge, self._client.ledger, cluster.clocks)
         store = await _settled(compare, lambda store: not store.problems)
-        problems += store.problems + self._client.ledger.bad_answers
+        # These go first: a request that was given up may be stored all the same, and then explains rows that differ.
+        counts = Counter(self._client.ledger.bad_answers)
+        bad_answers = [f"{answer} ({count} times)" for answer, count in counts.items()]
         self._client.ledger.bad_answers = []
+        problems = bad_answers + problems + store.problems
         named = [*map(str, faults), *(kind for kind in kinds if kind in (STORM, CLOCKS))]
         return Result(kinds, named, store.rows, store.wrong, self._watch.longest, problems)
 

@@ -14,6 +14,7 @@ _MOST_AT_ONCE = 12
 _STORM_RUNS = 500
 _STORM_LEAVES_OPEN = 20
 _STORM_REQUESTS = 20
+_STORM_SENDERS = 2
 
 
 class Story:
@@ -84,16 +85,20 @@ async def stream_until(stop, client, seed):
 
 
 async def storm(client, seed, after):
-    """Hundreds of runs fail within four seconds, and most then finish. Its own tenant keeps other incidents apart."""
+    """Hundreds of runs fail within seconds, and most then finish. Its own tenant keeps other incidents apart.
 
-    async def send(reason, runs):
-        async with asyncio.TaskGroup() as requests:
-            for part in range(_STORM_REQUESTS):
-                tasks = [f"storm{seed}_{number}" for number in range(part, runs, _STORM_REQUESTS)]
-                batch = [alerts.batch(int(time.time()), reason, task, TONIGHT, "storm") for task in tasks]
-                requests.create_task(client.alerts([alert | {"tenant": f"storm{seed}"} for alert in batch]))
-                await asyncio.sleep(0.2)
+    Each sender waits for its answer, as a relay would. Otherwise requests that are sent again would pile up.
+    """
+
+    async def send(reason, runs, parts):
+        for part in parts:
+            tasks = [f"storm{seed}_{number}" for number in range(part, runs, _STORM_REQUESTS)]
+            batch = [alerts.batch(int(time.time()), reason, task, TONIGHT, "storm") for task in tasks]
+            await asyncio.gather(
+                client.alerts([alert | {"tenant": f"storm{seed}"} for alert in batch]), asyncio.sleep(0.4)
+            )
 
     await asyncio.sleep(after)
-    await send("ERROR", _STORM_RUNS)
-    await send("FINISH", _STORM_RUNS - _STORM_LEAVES_OPEN)
+    for reason, runs in [("ERROR", _STORM_RUNS), ("FINISH", _STORM_RUNS - _STORM_LEAVES_OPEN)]:
+        parts = iter(range(_STORM_REQUESTS))
+        await asyncio.gather(*(send(reason, runs, parts) for _ in range(_STORM_SENDERS)))
