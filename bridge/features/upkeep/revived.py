@@ -61,6 +61,22 @@ class RevivedRows:
 
     async def _look_at(self, shard: int) -> int:
         """A row that is newer than its head is safe: a repair is refused once the journal has moved past the head."""
+        found, elements = await self._read_open_rows(shard)
+        alarms = list(found)
+        doubted = []
+        for first in range(0, len(alarms), _HEADS_AT_ONCE):
+            for head in (await read_heads(self._db.store, alarms[first : first + _HEADS_AT_ONCE])).values():
+                if rows := found[head.alarm] - _open_rows(head.alarm, await state_at(self._db, head)):
+                    doubted.append((head, rows))
+        if doubted:
+            # A writer may have deleted a row, and moved the head, since the row was read.
+            still_there, _ = await self._read_open_rows(shard)
+            for head, rows in doubted:
+                await self._remove_revived(head, rows & still_there[head.alarm])
+        return elements + len(alarms)
+
+    async def _read_open_rows(self, shard: int) -> tuple[Found, int]:
+        """Also gives the number of elements that were read."""
         store = self._db.store
         agent = self._db.fixed.agent_id
         found: Found = defaultdict(set)
@@ -75,15 +91,10 @@ class RevivedRows:
             for row in rows:
                 key = (agent, row["ei"], row["r"], row["a"])
                 found[alarm_key(agent, row["ei"], row["pi"], row["i"])].add((ACTIVE_ALARMS, key))
-        alarms = list(found)
-        for first in range(0, len(alarms), _HEADS_AT_ONCE):
-            for head in (await read_heads(store, alarms[first : first + _HEADS_AT_ONCE])).values():
-                await self._remove_revived(head, found[head.alarm])
-        return len(elements) + len(alarms)
+        return found, len(elements)
 
-    async def _remove_revived(self, head: Head, rows: set[tuple[Table, Values]]) -> None:
+    async def _remove_revived(self, head: Head, revived: set[tuple[Table, Values]]) -> None:
         """A journal that is missing or damaged proves nothing, and its alarm stays in view."""
-        revived = rows - _open_rows(head.alarm, await state_at(self._db, head))
         if not revived or not head.revision:
             return
         journal = await replay(self._db, head)

@@ -1,5 +1,6 @@
 """A replica that was away for days brings deleted rows back."""
 
+from bridge.alarms.journal.heads import read_heads
 from bridge.features.demo.samples import alerts
 from bridge.features.upkeep.revived import RevivedRows
 from bridge.features.upkeep.verify.expected import key_of
@@ -34,3 +35,17 @@ async def test_an_open_row_whose_journal_is_lost_stays_in_view(bridge):
     await RevivedRows(engine_for(bridge.db)).take_turn()
 
     assert [len(await rows(bridge, table)) for table in OPEN] == [1, 1]
+
+
+async def test_an_alarm_that_ends_during_the_look_is_not_taken_for_revived(bridge, monkeypatch):
+    await feed(bridge, [alerts.batch(NOW - 60, "ERROR", "orders")])
+
+    async def after_a_finish(store, alarms):
+        await feed(bridge, [alerts.batch(NOW, "FINISH", "orders")])
+        return await read_heads(store, alarms)
+
+    monkeypatch.setattr("bridge.features.upkeep.revived.read_heads", after_a_finish)
+    await RevivedRows(bridge).take_turn()
+
+    # A third revision would be a repair, which comes with a warning that the keyspace needs one too.
+    assert [row["revision"] for row in await rows(bridge, tables.HEADS)] == [2]
