@@ -26,8 +26,6 @@ from tests.support.servers import Cassandra, Kafka, fetch_jars
 from tests.support.stores import opened, scratch_bridge
 
 LOGS = Path(__file__).parents[2] / "build/cluster"
-# Shorter than a pause, so that a request is sent again while its first copy is still to be handled.
-_ANSWER_WITHIN = 8
 
 
 def say(text):
@@ -38,7 +36,7 @@ async def run_seeds(cluster, seeds, chosen):
     async with (
         opened(cluster.store(KEYSPACE)) as bridge,
         scratch_bridge() as scratch,
-        httpx.AsyncClient(timeout=_ANSWER_WITHIN, trust_env=False) as http,
+        httpx.AsyncClient(trust_env=False) as http,
         asyncio.TaskGroup() as tasks,
     ):
         watch = DelayWatch(bridge)
@@ -51,7 +49,11 @@ async def run_seeds(cluster, seeds, chosen):
             began = time.monotonic()
             results.append(await runner.run(seed, chosen or kinds_of(seed), is_last=seed == seeds[-1]))
             say_seed(seed, results[-1], time.monotonic() - began)
+            if results[-1].is_store_wrong:
+                say("The run stops here, since every later seed would find the same.")
+                break
         watching.cancel()
+        stage.stop()
         say_totals(results, client.ledger, len(await incidents_to_tell(bridge)))
         for line in stage.totals():
             say(line)

@@ -11,6 +11,8 @@ import httpx
 from tests.support.serving import bearer
 
 _GIVE_UP_AFTER = 180
+# Shorter than a pause, so that a request is sent again while its first copy is still to be handled.
+_FIRST_PATIENCE = 8
 
 
 @dataclass
@@ -80,12 +82,21 @@ class Client:
         return text
 
     async def _post(self, path, role, body, expected=(200,)):
-        """Goes to the other server after a 503 or no answer. None if the answer is one that no outage excuses."""
+        """Goes to the other server after a 503 or no answer. None if the answer is one that no outage excuses.
+
+        It waits twice as long after each time-out. A server finishes a request that its client has left, so one that
+        is merely slow would otherwise be given more and more to do.
+        """
+        patience = _FIRST_PATIENCE
         give_up = time.monotonic() + _GIVE_UP_AFTER
         for turn in itertools.count(next(self._turns)):
             server = self._servers[turn % len(self._servers)]
+            url = f"{server.url}/api/v1/{path}"
             try:
-                answer = await self._http.post(f"{server.url}/api/v1/{path}", json=body, headers=bearer(role))
+                answer = await self._http.post(url, json=body, headers=bearer(role), timeout=patience)
+            except httpx.TimeoutException:
+                answer = None
+                patience *= 2
             except httpx.TransportError:
                 answer = None
             if answer is not None and answer.status_code in expected:

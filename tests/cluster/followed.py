@@ -215,6 +215,10 @@ class Stage:
     def end(self):
         self.is_ending = True
 
+    def stop(self):
+        for task in self._playing.values():
+            task.cancel()
+
     def codes_rung(self, person):
         return {call.variables["code"] for call in list(self._voice.calls) if call.number == self._phones[person]}
 

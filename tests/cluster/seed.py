@@ -27,6 +27,7 @@ class Result:
     rows_wrong: int
     longest_delay: float
     problems: list
+    is_store_wrong: bool
 
 
 class Seeds:
@@ -71,7 +72,7 @@ class Seeds:
         self._client.ledger.bad_answers = []
         problems = bad_answers + problems + store.problems
         named = [*map(str, faults), *(kind for kind in kinds if kind in (STORM, CLOCKS))]
-        return Result(kinds, named, store.rows, store.wrong, self._watch.longest, problems)
+        return Result(kinds, named, store.rows, store.wrong, self._watch.longest, problems, bool(store.problems))
 
     async def _check_processes(self):
         problems = checks.check_processes(self._cluster.processes)
