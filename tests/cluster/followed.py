@@ -277,3 +277,5 @@ class Stage:
             f"Reruns wished twice at once: {len(wished)}. One call: {calls[1]}. None: {calls[0]}."
             f" More: {len(wished) - calls[0] - calls[1]}"
         )
+        outcomes = Counter(str(outcome) for run in wished for outcome in run.outcomes)
+        yield "  " + ", ".join(f"{outcome} {count}" for outcome, count in sorted(outcomes.items()))

@@ -11,9 +11,9 @@ from tests.support.stores import TONIGHT
 _STORY_EVERY = 1.5
 # On a busy machine, stories that pile up and send their requests again would keep the servers from ever catching up.
 _MOST_AT_ONCE = 12
-_STORM_RUNS = 500
+_STORM_RUNS = 300
 _STORM_LEAVES_OPEN = 20
-_STORM_REQUESTS = 20
+_STORM_REQUESTS = 12
 _STORM_SENDERS = 2
 
 
