@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple, Self
 
+import orjson
+
 from bridge.alarms.model import Severity
 from bridge.alarms.setbacks import Level
 from bridge.alarms.summary import TreeSummary
@@ -141,6 +143,12 @@ class Thread:
     def trouble(self) -> str | None:
         """The name of the trouble that it is about, if it is about one."""
         return self.group.removeprefix(TROUBLE) if self.group.startswith(TROUBLE) else None
+
+    @property
+    def gist(self) -> str:
+        """All that counts as told once its next message has gone. An alert that only repeats does not change it."""
+        items = [(key, told._replace(raised=0)) for key, told in sorted(self.told.items())]
+        return orjson.dumps([self.severity, self.owner, self.causes, self.failures, items], default=list).decode()
 
     def member(self, tree: TreeSummary) -> Member | None:
         """The alarm as it was told, or None if this episode of it has not been."""

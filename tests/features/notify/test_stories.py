@@ -175,6 +175,31 @@ async def test_a_restart_and_a_restore_repeat_nothing_and_still_tell_the_end(eit
         assert await pager.at(10, run(10, "FINISH")) == ["team recovered"]
 
 
+@pytest.mark.parametrize(
+    ("first", "meanwhile", "is_news"),
+    [
+        (run(0, "ERROR"), run(2, "ERROR"), False),
+        (run(0, "UNDONE"), run(2, "ERROR"), True),
+        (run(0, "ERROR"), run(2, "ERROR", execute_start_time=alerts.local(minute(1))), True),
+    ],
+    ids=["a repeat", "worse", "failed again"],
+)
+async def test_a_second_try_that_says_more_has_another_id(bridge, hooks, monkeypatch, first, meanwhile, is_news):
+    async def crash(*_):
+        raise Unavailable("killed")
+
+    pager = Pager(bridge, hooks)
+    await pager.at(0, first)
+    with monkeypatch.context() as patched, pytest.raises(Unavailable):
+        patched.setattr(ThreadLog, "note_told", crash)
+        await pager.at(1)
+    pager.restart()
+    await pager.at(2, meanwhile)
+
+    ids = [request.headers["webhook-id"] for request in hooks.received]
+    assert (len(ids), len(set(ids))) == (2, 2 if is_news else 1)
+
+
 async def test_a_crash_after_sending_repeats_the_message_with_its_id_and_loses_no_end(bridge, hooks, monkeypatch):
     async def crash(*_):
         raise Unavailable("killed")

@@ -138,7 +138,8 @@ class Wording:
             label += f" · {t(thread.severity.label)}"
         what = what or (thread.subject if is_over else thread.title)
         return Message(
-            id=digest(f"{self.receiver} {thread.id} {thread.messages} {news}".encode()),
+            # Receivers and mail servers drop an id that they have seen, so a second try that says more needs another.
+            id=digest(f"{self.receiver} {thread.id} {thread.messages} {news} {thread.gist}".encode()),
             kind=news,
             time=now,
             severity=thread.severity,
