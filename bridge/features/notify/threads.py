@@ -110,6 +110,8 @@ class Thread:
     update: int = 0
     owner: str = ""
     """The owner that the receiver was told of, for as long as they have the incident."""
+    taken_at: int = 0
+    """The time of the take that it was told of. Another host's clock may have dated that, so `sent` cannot stand in."""
     untaken_since: int | None = None
     """The time from which escalation counts. It is None while the incident needs nobody else."""
     was_calm: bool = False
@@ -175,7 +177,7 @@ class Thread:
             for key, told in self.told.items()
             if is_future(told.setback, now) and not is_future(told.raised, now)
         }
-        times = (self.began, self.sent, self.untaken_since, self.passed_over)
+        times = (self.began, self.sent, self.taken_at, self.untaken_since, self.passed_over)
         if not mended and not any(is_future(time, now) for time in times):
             return self
         raises = [member.raised for member in self.members.values() if member.raised <= now] or [now - DAY]
@@ -183,6 +185,7 @@ class Thread:
             self,
             began=min(raises) if is_future(self.began, now) else self.began,
             sent=max(raises) if is_future(self.sent, now) else self.sent,
+            taken_at=min(raises) if is_future(self.taken_at, now) else self.taken_at,
             untaken_since=min(raises) if is_future(self.untaken_since, now) else self.untaken_since,
             passed_over=min(raises) if is_future(self.passed_over, now) else self.passed_over,
             told=self.told | mended,

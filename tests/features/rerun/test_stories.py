@@ -28,9 +28,9 @@ PEOPLE = {
 
 
 class Operators(Group):
-    def __init__(self, bridge, hooks, dataphin):
+    def __init__(self, bridge, hooks, dataphin, route=ROUTE):
         self.dataphin = dataphin
-        Pager.__init__(self, bridge, hooks, [ROUTE], people=PEOPLE, chat=CHAT)
+        Pager.__init__(self, bridge, hooks, [route], people=PEOPLE, chat=CHAT)
 
     def restart(self):
         Pager.restart(self)
@@ -77,6 +77,20 @@ async def test_the_group_hears_of_a_rerun_by_the_owner_and_of_its_success(group,
 
     dataphin.ends(known, "SUCCESS", minute(45))
     assert await group.sync(46) + await group.at(52) == ["team recovered"]
+
+
+@pytest.mark.parametrize("minutes_ahead", [-1, 3])
+async def test_a_rerun_is_told_once_though_the_server_has_another_clock(bridge, hooks, dataphin, minutes_ahead):
+    group = Operators(bridge, hooks, dataphin, ROUTE | {"update": "0s"})
+    dataphin.failed()
+    await group.at(0, failure(0))
+    await group.at(1)
+    await group.say("take 1")
+    assert await group.at(6) == ["team taken"]
+    set_clock(bridge, minute(6 + minutes_ahead))
+    await group.say("rerun 1")
+
+    assert [await group.at(number) for number in (7, 8, 9, 10)] == [["team taken"], [], [], []]
 
 
 @pytest.mark.parametrize("story", ["no alert", "an alert too", "a state that lags", "alerts with no start"])

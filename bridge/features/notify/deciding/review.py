@@ -55,6 +55,7 @@ class Review:
             messages=thread.messages + 1,
             update=min((claim.route.update for claim in self.claims), default=thread.update),
             owner=situation.owner,
+            taken_at=situation.taken.take.time if situation.taken and situation.taken.take else 0,
             untaken_since=untaken_since,
             was_calm=untaken_since is None,
             is_probably_over=situation.is_probably_over,
@@ -152,8 +153,8 @@ def _is_newly_taken(review: Review) -> bool:
         return False
     if taken.owner == thread.owner:
         # A rerun is told even if its user had the incident already.
-        return taken.take is not None and taken.take.is_rerun and taken.take.time > (thread.sent or 0)
-    return not thread.owner or (taken.take is not None and taken.take.time >= (thread.sent or 0))
+        return taken.take is not None and taken.take.is_rerun and taken.take.time > thread.taken_at
+    return not thread.owner or (taken.take is not None and taken.take.time >= thread.taken_at)
 
 
 RULES: list[tuple[Callable[[Review], bool], News]] = [
