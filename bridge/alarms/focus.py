@@ -65,9 +65,10 @@ def _first_time(days_on_record: int) -> Focus:
     return Focus(0, is_usual_hour=False, is_worse=False, is_unexpected=True, days_on_record=days_on_record)
 
 
-def focus_of(opened: int, severity: Severity, openings: Sequence[Opening], first_day: int) -> Focus:
+def focus_of(opened: int, severity: Severity, openings: Sequence[tuple[int, int]], first_day: int) -> Focus:
     """`first_day` is the first of which the store knows anything."""
-    earlier = [each for each in openings if opened - DAYS * DAY - _ABOUT_THIS_HOUR <= each.time < opened]
+    since = opened - DAYS * DAY - _ABOUT_THIS_HOUR
+    earlier = [Opening(time, worst) for time, worst in openings if since <= time < opened]
     if not earlier:
         return _first_time(min(max(opened // DAY - first_day, 0), DAYS))
     days = set()

@@ -19,6 +19,7 @@ from bridge.common.clocks import is_future
 from bridge.common.text import shorten
 
 _MESSAGE_LENGTH = 200
+_REPEATED_FAILURES = (Mishap.RERUN_FAILED, Mishap.RERUN_OVERRAN, Mishap.NEW_EVENT)
 
 
 class ServiceName(NamedTuple):
@@ -153,8 +154,8 @@ class TreeSummary:
         return facts_of(
             self.element,
             (self.element_type, self.message_type, self.reason),
-            projects=(service.name for service in self.services if service.is_project),
-            services=(service.name for service in self.services),
+            projects=[service.name for service in self.services if service.is_project],
+            services=[service.name for service in self.services],
             task_owner=self.task_owner,
             tenant=self.tenant,
             env=self.env,
@@ -208,7 +209,7 @@ class TreeSummary:
 
     @property
     def has_failed_again(self) -> bool:
-        return self.setback.mishap in (Mishap.RERUN_FAILED, Mishap.RERUN_OVERRAN, Mishap.NEW_EVENT)
+        return self.setback.mishap in _REPEATED_FAILURES
 
     @property
     def failed_again(self) -> int | None:

@@ -11,7 +11,7 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
 from bridge.alarms.reading.reader import Annotator, Reader
-from bridge.alarms.reading.summaries import OpenShards
+from bridge.alarms.reading.summaries import OpenShards, by_urgency
 from bridge.alarms.summary import TreeSummary
 from bridge.common.errors import Unavailable
 from bridge.store.database import Database
@@ -46,7 +46,7 @@ class Board(Reader):
         """The open alarms, worst first."""
         self.newest_setback = 0
         """When the latest setback among them was known. Whoever looks at the board has seen none after that."""
-        self._shards = ShardCopies(db.store, OpenShards(db).read)
+        self._shards = ShardCopies(db.store, self._read_shard)
         self._reads_sorted = 0
         self._checked = 0.0
         self._next_change = math.inf
@@ -82,8 +82,21 @@ class Board(Reader):
         """Makes the next refresh read the store, so that the author of a write sees it at once."""
         self._checked = 0
 
+    def for_action(self) -> Reader:
+        """A reader that goes by the store itself, since the board trusts markers that are outside the promise.
+
+        It reads every row, but does not decode or annotate again one that the board has seen as it is.
+        """
+        reader = Reader(self.db, self._annotators)
+        reader._parts = {kind: self.part(kind) for kind in (OpenShards, *self._annotators)}
+        return reader
+
     def expect_change(self, at: int) -> None:
         self._next_change = min(self._next_change, at)
+
+    async def _read_shard(self, shard: int) -> list[TreeSummary]:
+        """Shards that are each in order are quick to merge."""
+        return by_urgency(await self.part(OpenShards).read(shard))
 
     async def _reload(self) -> None:
         freshness = await read_freshness(self.db.store, self.db.now())

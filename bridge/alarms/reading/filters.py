@@ -1,6 +1,9 @@
 """One set of filters, for every query, action and route."""
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
 
 from pydantic import Field
 
@@ -9,6 +12,9 @@ from bridge.alarms.match_fields import AlarmMatch, FailureKinds, Texts
 from bridge.alarms.reading.records import StoredRecord
 from bridge.alarms.summary import TreeSummary
 from bridge.common.language.translate import in_chinese
+
+_in_chinese = lru_cache(1_024)(in_chinese)  # Most alarms have the same few severities, parameters and types.
+_searched_facts = attrgetter(*(name for name in Facts._fields if name != "historic"))
 
 
 class Filters(AlarmMatch):
@@ -54,7 +60,7 @@ def _texts(alarm: TreeSummary | StoredRecord, facts: Facts) -> Iterable[str]:
     own = (alarm.severity.label, alarm.parameter, alarm.value, *facts.element, *facts.type, *marks)
     instance = alarm.alarm.split("_", 3)[3]
     others = (alarm.index, instance, alarm.message, alarm.comment, alarm.root)
-    return *own, *map(in_chinese, own), *others, *(name for names in facts._replace(historic=()) for name in names)
+    return *own, *map(_in_chinese, own), *others, *chain.from_iterable(_searched_facts(facts))
 
 
 def _finds(search: str, texts: Iterable[str]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
-from bridge.alarms.reading.summaries import by_urgency, open_trees, trees_at
+from bridge.alarms.reading.summaries import OpenShards, by_urgency, trees_at
 from bridge.alarms.summary import TreeSummary
 from bridge.common.user_times import parse_moment
 from bridge.store.database import Database
@@ -45,7 +45,7 @@ class Reader:
 
     async def open_now(self) -> list[TreeSummary]:
         """The open trees, in no order, and with nothing added to them."""
-        return await open_trees(self.db)
+        return await self.part(OpenShards).read_all()
 
     async def worst(self, count: int) -> tuple[list[TreeSummary], int]:
         """The first of the open trees, and how many there are in all."""

@@ -36,8 +36,10 @@ class OpenShards:
         stored = {digest(row["summary"]): row["summary"] for row in rows}
         known = self._decoded.get(shard, {})
         self._decoded[shard] = {key: known.get(key) or codec.decode_summary(each) for key, each in stored.items()}
-        # Shards that are each in order are quick to merge.
-        return by_urgency(_as_they_stand(self._decoded[shard].values(), now))
+        return _as_they_stand(self._decoded[shard].values(), now)
+
+    async def read_all(self) -> list[TreeSummary]:
+        return list(chain.from_iterable(await together(map(self.read, range(SHARDS)))))
 
 
 async def open_in_shard(db: Database, shard: int) -> list[TreeSummary]:

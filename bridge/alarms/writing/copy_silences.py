@@ -10,6 +10,7 @@ from typing import NamedTuple
 from bridge.alarms.journal.heads import read_head
 from bridge.alarms.journal.replay import replay
 from bridge.alarms.model import Observation, start_of, tick
+from bridge.alarms.reading.reader import Reader
 from bridge.alarms.reading.summaries import trees_between
 from bridge.alarms.silences.facts import Silence, SilenceEnd
 from bridge.alarms.silences.known import KnownSilences, copy_of
@@ -33,8 +34,8 @@ class Look(NamedTuple):
 LAST_LOOK = Record("silences", "last look", Look)
 
 
-async def attach_silences(engine: Engine) -> None:
-    """Writes nothing unless a fact is new, or due to be looked for again."""
+async def attach_silences(engine: Engine, reader: Reader | None = None) -> None:
+    """Writes nothing unless a fact is new, or due to be looked for again. A `reader` must read afresh."""
     db = engine.db
     now = db.now()
     log = engine.writer.silences
@@ -51,7 +52,7 @@ async def attach_silences(engine: Engine) -> None:
     if since:
         ids = {entry.fact.id for entry in log.entries if entry.number in since} & known.made.keys()
         newest = log.last_number
-        await _attach(engine, known, ids, since=min(now, *since.values()))
+        await _attach(engine, known, ids, since=min(now, *since.values()), reader=reader)
         await LAST_LOOK.put(db.store, Look(newest, now))
 
 
@@ -64,11 +65,12 @@ def _is_due_again(entry: LoggedFact, last_time: int, now: int) -> bool:
     return age_then < STALL_LIMIT and now - entry.stored >= 4 * max(age_then, 0) + _FIRST_INTERVAL
 
 
-async def _attach(engine: Engine, known: KnownSilences, ids: set[str], since: int) -> None:
+async def _attach(engine: Engine, known: KnownSilences, ids: set[str], since: int, reader: Reader | None) -> None:
     db = engine.db
     chosen = KnownSilences([*(known.made[each] for each in ids), *filter(None, map(known.ends.get, ids))])
     copies: dict[str, list[Observation]] = defaultdict(list)
-    async for tree in trees_between(db, max(since, db.horizon()), db.now() + MAX_SKEW):
+    open_now = await reader.open_now() if reader else None
+    async for tree in trees_between(db, max(since, db.horizon()), db.now() + MAX_SKEW, open_now=open_now):
         found = _by_summary(chosen, tree, db.now())
         if tree.facts_since > tree.opened and tree.facts_since >= since:
             # The summary no longer says what the tree was like when the silence began.

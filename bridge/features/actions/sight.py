@@ -8,7 +8,7 @@ from bridge.alarms.model import Sight
 from bridge.alarms.reading.reader import Reader
 from bridge.alarms.summary import TreeSummary
 from bridge.features.incidents.correlation.ownership import ownership_of
-from bridge.features.incidents.correlator import incidents_of
+from bridge.features.incidents.correlator import Correlator
 from bridge.store.freshness import read_freshness
 
 # A worker that keeps up sweeps every ten seconds.
@@ -23,8 +23,9 @@ async def sights_of(
     trees = [tree.without_future_times(reader.db.now()) for tree in trees]
     until = max([await _written_until(reader), *(tree.setback.known for tree in trees)])
     until = int(min(until, limit))
-    # Finding the incidents is costly, and only an alarm that has an owner already needs them.
-    unseen = await _unseen_setbacks(reader, limit) if any(tree.owner for tree in trees) else {}
+    # Only an alarm that has an owner already needs to know what else has happened in its incidents.
+    covered = [tree.covered for tree in trees if tree.owner]
+    unseen = await _unseen_setbacks(reader, min(covered), limit) if covered else {}
     sights = {}
     for tree in trees:
         newest = max(unseen.get(tree.root, 0), tree.setback.known if tree.masked else 0)
@@ -44,10 +45,16 @@ async def _written_until(reader: Reader) -> int:
     return now if (fresh.newest_alert or 0) >= now else now - 1
 
 
-async def _unseen_setbacks(reader: Reader, limit: float) -> dict[str, int]:
-    """For each root, when the newest setback that nobody has taken in its incidents was known, up to `limit`."""
+async def _unseen_setbacks(reader: Reader, covered: int, limit: float) -> dict[str, int]:
+    """For each root, when the newest setback that nobody has taken in its incidents was known, up to `limit`.
+
+    Finding the incidents is costly, so nothing is given if no alarm at all has had a setback since `covered`.
+    """
+    trees = await reader.open_now()
+    if not any(covered < tree.setback.known <= limit for tree in trees):
+        return {}
     unseen: dict[str, int] = {}
-    for incident in await incidents_of(reader):
+    for incident in await reader.part(Correlator).incidents(await reader.annotated(trees)):
         setbacks = [tree.setback.known for tree in ownership_of(incident).uncovered]
         if newest := max((known for known in setbacks if known <= limit), default=0):
             unseen |= {tree.root: max(newest, unseen.get(tree.root, 0)) for tree in incident.counted if tree.owner}

@@ -143,7 +143,7 @@ class ValueResult(Result):
 
 
 async def all_elements(context: Context) -> list[Element]:
-    """The worst come first."""
+    """They are in no order."""
     db = context.db
     names = await all_names(db.store)
     projects = {row["id"]: row["name"] for row in sorted(names, key=lambda row: row["seen"]) if row["service"]}
@@ -157,8 +157,7 @@ async def all_elements(context: Context) -> list[Element]:
     for number, trend in trends.items():
         known[number].arrow = trend.arrow
     horizon = db.horizon()
-    elements = [element for element in known.values() if element.last_seen >= horizon or element.open]
-    return _worst_first(elements)
+    return [element for element in known.values() if element.last_seen >= horizon or element.open]
 
 
 def _worst_first(elements: Iterable[Element]) -> list[Element]:
@@ -176,7 +175,7 @@ def _never_alerted(number: int, trend: TaskTrend) -> Element:
 
 async def ask_elements(context: Context, request: ElementsRequest) -> Listing[Element]:
     """List the elements with their worst unmasked severity."""
-    elements = await all_elements(context)
+    elements = _worst_first(await all_elements(context))
     return Listing(elements[: request.limit], total=len(elements))
 
 

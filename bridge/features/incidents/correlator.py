@@ -1,8 +1,11 @@
 """Reads what correlation needs: now, at a past moment, or for a span."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from operator import attrgetter
 
 from bridge.alarms import codec
 from bridge.alarms.model import Trait
@@ -49,6 +52,7 @@ DELAY_LASTS = DAY
 _CARRIED_FOR = 7 * DAY
 _SPELLINGS_LAST = 10 * MINUTE
 _NO_GRAPH = Graph()
+_TIME = attrgetter("time")
 _ONSET_COLUMNS = ["time", "root", "trait", "subject", "alarm", "run", "scope"]
 
 
@@ -88,6 +92,30 @@ class Lookups:
         return {source.subject.casefold(): found.tasks for source, found in zip(sources, readers, strict=True) if found}
 
 
+class _OnsetsOfScope:
+    """The onsets that one question has read. It asks for spans that overlap, and a storm's are costly to read twice."""
+
+    def __init__(self, lookups: Lookups, scope: str) -> None:
+        self._lookups = lookups
+        self._scope = scope
+        self._spans_read: list[tuple[int, int]] = []
+        self._onsets: list[Onset] = []
+
+    async def within(self, spans: list[tuple[int, int]]) -> list[Onset]:
+        """The spans must be in order, and must not overlap."""
+        unread = [gap for start, stop in spans for gap in self._gaps(start, stop)]
+        self._onsets = sorted(self._onsets + await self._lookups.onsets(unread, self._scope), key=_TIME)
+        self._spans_read = sorted(self._spans_read + unread)
+        place = partial(bisect_left, self._onsets, key=_TIME)
+        return [onset for start, stop in spans for onset in self._onsets[place(start) : place(stop)]]
+
+    def _gaps(self, start: int, stop: int) -> Iterator[tuple[int, int]]:
+        for read_from, read_to in [*self._spans_read, (stop, stop)]:
+            if start < min(read_from, stop):
+                yield start, min(read_from, stop)
+            start = max(start, read_to)
+
+
 class Correlator:
     """`holdups` are those of the latest question, by scope."""
 
@@ -111,10 +139,11 @@ class Correlator:
         sources = with_trait(Trait.DATA_SOURCE, trees)
         scope, tenant = trees[0].scope, trees[0].tenant
         graph = await self._lookups.graph(tenant, at) if waiting or sources else _NO_GRAPH
+        onsets = _OnsetsOfScope(self._lookups, scope)
         mended: list[TreeSummary] = []
         blockers: list[Blocker] = []
         if waiting:
-            mended = latest_attempts(await self._mended_causes(trees, waiting, graph, at), still_open=trees)
+            mended = latest_attempts(await self._mended_causes(trees, waiting, graph, onsets, at), still_open=trees)
             blockers = blockers_among([*trees, *mended])
         known = await self._dependencies(tenant, sources, blockers, graph)
         await breaks.take_if_due()
@@ -123,19 +152,24 @@ class Correlator:
         holding_up = {delay.blocker.root for delay in delays}
         shown = [*trees, *(tree for tree in mended if tree.root in holding_up)]
         await breaks.take_if_due()
-        incidents = await self._correlate(shown, delays, known, at)
+        incidents = await self._correlate(shown, delays, known, onsets, at)
         if lingering := [incident for incident in incidents if is_lingering(incident)]:
-            await self._judge_lingering(lingering, trees, known, at)
+            await self._judge_lingering(lingering, trees, known, onsets, at)
         return incidents
 
     async def _judge_lingering(
-        self, lingering: list[Incident], trees: list[TreeSummary], known: Dependencies, at: int | None
+        self,
+        lingering: list[Incident],
+        trees: list[TreeSummary],
+        known: Dependencies,
+        of_scope: _OnsetsOfScope,
+        at: int | None,
     ) -> None:
         """A rule or a data source says nothing when it is mended, so the runs that failed of it are looked up."""
         now = at or self._db.now()
         rules = [tree for incident in lingering for tree in incident.counted if can_fail_runs(tree)]
         spans = [(min(rule.opened for rule in rules) - LOOKS_BACK, now + 1)] if rules else []
-        onsets = await self._lookups.onsets(spans, trees[0].scope)
+        onsets = await of_scope.within(spans)
         ended = await self._ended_trees([onset for onset in onsets if onset.trait == Trait.FAILURE], trees, now)
         failures = failures_by_rule([*trees, *ended], onsets, known) if rules else {}
         for incident in lingering:
@@ -167,19 +201,21 @@ class Correlator:
             then = replace(known, graph=await self._lookups.graph(own[0].tenant, max(tree.opened for tree in own)))
             near = [each for each in blockers if each.ended > day * DAY - DELAY_LASTS]
             delays += Holdups(own, near, then).delays
-        return await self._correlate(trees, delays, known, at=None, is_history=True)
+        onsets = _OnsetsOfScope(self._lookups, trees[0].scope)
+        return await self._correlate(trees, delays, known, onsets, at=None, is_history=True)
 
     async def _correlate(
         self,
         trees: list[TreeSummary],
         delays: list[Delay],
         known: Dependencies,
+        of_scope: _OnsetsOfScope,
         at: int | None,
         *,
         is_history: bool = False,
     ) -> list[Incident]:
         breaks = Breaks()
-        onsets = await self._onsets_around_failures(trees, at)
+        onsets = await _onsets_around_failures(trees, of_scope, at)
         await breaks.take_if_due()
         by_root = {tree.root: tree for tree in trees}
         edges = list(find_edges(by_root, onsets, delays, known, is_history=is_history))
@@ -197,7 +233,12 @@ class Correlator:
         )
 
     async def _mended_causes(
-        self, trees: list[TreeSummary], waiting: list[TreeSummary], graph: Graph, at: int | None
+        self,
+        trees: list[TreeSummary],
+        waiting: list[TreeSummary],
+        graph: Graph,
+        of_scope: _OnsetsOfScope,
+        at: int | None,
     ) -> list[TreeSummary]:
         """The runs that failed or overran, and have ended, on the business dates that others may be waiting on."""
         now = at or self._db.now()
@@ -208,7 +249,7 @@ class Correlator:
         start = first_late - _CARRIED_FOR if graph.crosses_days or carried else since
         of_those_dates = []
         of_earlier_dates = []
-        for onset in await self._lookups.onsets([(start, now + 1)], trees[0].scope):
+        for onset in await of_scope.within([(start, now + 1)]):
             if onset.trait not in CAUSE_TRAITS or onset.run is None:
                 continue
             if onset.run.date in dates and onset.time >= since:
@@ -234,11 +275,12 @@ class Correlator:
         closed = await self._lookups.closed_trees([onset for onset in onsets if onset.root not in open_roots])
         return [tree for tree in closed if tree.ends <= now + MAX_SKEW]
 
-    async def _onsets_around_failures(self, trees: list[TreeSummary], at: int | None) -> list[Onset]:
-        failure = Trait.FAILURE.value
-        failures = sorted({time for tree in trees for time in tree.traits.get(failure, ())})
-        onsets = await self._lookups.onsets(_spans_around(failures), trees[0].scope)
-        return onsets if at is None else [onset for onset in onsets if onset.time <= at]
+
+async def _onsets_around_failures(trees: list[TreeSummary], of_scope: _OnsetsOfScope, at: int | None) -> list[Onset]:
+    failure = Trait.FAILURE.value
+    failures = sorted({time for tree in trees for time in tree.traits.get(failure, ())})
+    onsets = await of_scope.within(list(_spans_around(failures)))
+    return onsets if at is None else [onset for onset in onsets if onset.time <= at]
 
 
 def _by_scope(trees: list[TreeSummary]) -> Iterable[list[TreeSummary]]:

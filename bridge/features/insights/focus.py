@@ -3,7 +3,7 @@
 from bridge.alarms.focus import Focus, focus_of
 from bridge.alarms.keys import parameter_in
 from bridge.alarms.summary import TreeSummary
-from bridge.features.insights.learned import Openings, read_openings
+from bridge.features.insights.learned import openings_in, read_stored_openings
 from bridge.store.database import Database
 from bridge.store.records import Record
 
@@ -11,7 +11,7 @@ OPENINGS_VERSION = Record("analysis", "openings", str)
 """A token that changes whenever the analysis has changed any element's openings, or the first day."""
 FIRST_DAY = Record("analysis", "first day", int)
 """The first day of which the store has history."""
-_NONE: Openings = {}
+_NONE = "{}"
 
 
 class AlarmFocus:
@@ -20,7 +20,7 @@ class AlarmFocus:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._version: str | None = None
-        self._openings: dict[int, Openings] = {}
+        self._openings: dict[int, str] = {}
         self._first_day = 0
         self._judged: dict[str, tuple[TreeSummary, TreeSummary]] = {}
         """By root: each tree of the last list as it was given, and with its focus."""
@@ -45,7 +45,7 @@ class AlarmFocus:
             self._first_day = await FIRST_DAY.get(self._db.store) or 0
         known = self._openings if version == self._version else {}
         if version and (missing := elements - known.keys()):
-            known = known | dict.fromkeys(missing, _NONE) | await read_openings(self._db.store, missing)
+            known = known | dict.fromkeys(missing, _NONE) | await read_stored_openings(self._db.store, missing)
         if version != self._version:
             self._judged = {}
         self._version = version
@@ -55,5 +55,5 @@ class AlarmFocus:
         """Call `read_openings` first. A historic run, or an alarm in a store that was never analysed, has no focus."""
         if not self._version or tree.is_historic:
             return None
-        openings = self._openings.get(tree.element_id, {}).get(parameter_in(tree.alarm), ())
+        openings = openings_in(self._openings.get(tree.element_id, _NONE), parameter_in(tree.alarm))
         return focus_of(tree.opened, tree.worst_severity, openings, self._first_day)

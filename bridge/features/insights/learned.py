@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import orjson
 
@@ -40,17 +40,28 @@ def learned_row(kind: str, element: int, value: object, kept_until: int | None =
 
 
 async def read_task_trends(store: Store) -> dict[int, TaskTrend]:
-    return {element: TaskTrend(**value) for element, value in (await _read(store, TASK_KIND, None)).items()}
+    return {element: TaskTrend(**orjson.loads(text)) for element, text in (await _read(store, TASK_KIND, None)).items()}
 
 
-async def read_openings(store: Store, elements: Collection[int] | None = None) -> dict[int, Openings]:
+async def read_openings(store: Store) -> dict[int, Openings]:
     return {
-        element: {int(parameter): [Opening(*each) for each in listed] for parameter, listed in value.items()}
-        for element, value in (await _read(store, OPENINGS_KIND, elements)).items()
+        element: {int(name): [Opening(*each) for each in listed] for name, listed in orjson.loads(text).items()}
+        for element, text in (await read_stored_openings(store)).items()
     }
 
 
-async def _read(store: Store, kind: str, elements: Collection[int] | None) -> dict[int, Any]:
+async def read_stored_openings(store: Store, elements: Collection[int] | None = None) -> dict[int, str]:
+    """Each element's openings as text, for `openings_in`. It is a fraction of their size as objects."""
+    return await _read(store, OPENINGS_KIND, elements)
+
+
+def openings_in(stored: str, parameter: int) -> list[tuple[int, int]]:
+    """The time and the severity of each `Opening` of one parameter."""
+    pairs: list[tuple[int, int]] = orjson.loads(stored).get(str(parameter), [])
+    return pairs
+
+
+async def _read(store: Store, kind: str, elements: Collection[int] | None) -> dict[int, str]:
     if elements is None or len(elements) > _MOST_PICKED:
         reads = await together(
             store.read(LEARNED, (kind, shard), columns=["element", "value"]) for shard in range(SHARDS)
@@ -61,8 +72,5 @@ async def _read(store: Store, kind: str, elements: Collection[int] | None) -> di
             shards[element % SHARDS].append(element)
         reads = await together(store.pick(LEARNED, (kind, shard), keys) for shard, keys in shards.items())
     return {
-        row["element"]: orjson.loads(row["value"])
-        for rows in reads
-        for row in rows
-        if elements is None or row["element"] in elements
+        row["element"]: row["value"] for rows in reads for row in rows if elements is None or row["element"] in elements
     }

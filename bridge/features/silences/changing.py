@@ -97,7 +97,7 @@ async def add_silence(context: Context, request: SilenceRequest) -> AddedSilence
     if not request.dry_run:
         await log.append(silence)
         await mark_context_changed(db.store)
-        await attach_silences(context.engine)
+        await attach_silences(context.engine, context.reader)
         await log.forget_old()
         silence = log.known.made[silence.id]  # A request that is sent again gets the silence that it made at first.
     covers = [tree for tree in await context.reader.trees() if holds(silence.match, tree.facts_for_silences())]
@@ -118,7 +118,7 @@ async def end_silence(context: Context, request: EndRequest) -> EndedResult:
         if is_in_force and silence.weekly and context.confirm:
             context.confirm(f"It runs every {spell_weekly(silence.weekly)}. End it for all weeks to come?", [])
         is_done = is_in_force and await log.append(SilenceEnd(request.id, context.db.now(), context.user))
-        await attach_silences(context.engine)
+        await attach_silences(context.engine, context.reader)
     elif any(mask.root == request.id for mask in await timed_masks(context.db)):
         (unmasked,) = await act(context, Kind.UNMASK, ActionRequest(roots=[request.id]))
         is_done = unmasked.outcome == "done"

@@ -11,7 +11,7 @@ from fastapi import Depends, Request
 from bridge.common.errors import BadFile, BridgeError, NotFound, UsageError
 from bridge.runtime.jobs import JobRunner
 from bridge.runtime.watched import WatchedFiles
-from bridge.shell.context import Context, board_for, reader_for
+from bridge.shell.context import Context, board_for
 from bridge.shell.operation import Asked, Found, Operation
 from bridge.shell.process import health_for
 from bridge.shell.settings import SyncSettings
@@ -82,9 +82,8 @@ class Service:
         )
 
     async def act(self, operation: Operation[Asked, Found], context: Context, request: Asked) -> Found:
-        """An action goes by the store itself, since the board trusts markers that are outside the promise."""
         try:
-            return await operation.function(replace(context, reader=reader_for(self.db)), request)
+            return await operation.function(replace(context, reader=self.board.for_action()), request)
         finally:
             self.board.expire()
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bridge.features.demo.samples import alerts
-from bridge.features.incidents.correlator import incidents_of
+from bridge.features.incidents.correlator import Lookups, _OnsetsOfScope, incidents_of
 from bridge.shell.context import reader_for
 from tests.support.stores import NOW, feed
 
@@ -142,3 +142,19 @@ async def test_many_rules_and_runs_of_one_table_give_a_link_each(bridge):
     sent = [alerts.quality(at(n / 10), "COLUMN", "orders", rule_name=f"rule {n}") for n in range(40)]
     sent += [fails(n / 10, "orders", run=f"2025{n:04}") for n in range(40)]
     assert [len(incident) for incident in await drawn(bridge, sent)] == [80]
+
+
+async def test_spans_that_overlap_give_what_the_store_has_and_read_nothing_twice(bridge):
+    class Counting(Lookups):
+        async def onsets(self, spans, scope):
+            found = await super().onsets(spans, scope)
+            read.extend(onset.root for onset in found)
+            return found
+
+    read = []
+    await feed(bridge, many(40, every=1))
+    of_scope = _OnsetsOfScope(Counting(bridge.db), "")
+    for minutes in [[(10, 15), (20, 25)], [(12, 14)], [(5, 10), (14, 22)], [], [(30, 35)], [(0, 40)]]:
+        spans = [(at(start), at(stop)) for start, stop in minutes]
+        assert await of_scope.within(spans) == await Lookups(bridge.db).onsets(spans, "")
+    assert len(read) == len(set(read)) == 40

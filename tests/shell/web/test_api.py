@@ -13,10 +13,11 @@ from bridge.common.errors import BridgeError, Unavailable
 from bridge.features.demo.samples import alerts
 from bridge.features.demo.samples.demo import demo_night
 from bridge.sources.intake.rejects import list_rejects
-from bridge.store import tables
+from bridge.store import markers, tables
 from tests.support.program import eventually, lines
 from tests.support.serving import SECRETS, TOKENS, bearer, client_for, serving
 from tests.support.stores import NOW, feed, rows
+from tests.support.workloads import storm
 
 ALERT = alerts.api(NOW, "OFFLINE", "库存") | {"received_at": None}
 FORM = {
@@ -219,3 +220,20 @@ async def test_a_trailing_slash_is_dropped_without_naming_a_scheme_or_a_host(bri
         assert (answer.status_code, answer.headers["Location"]) == (307, without)
     for path in ("/nowhere/", "//elsewhere.invalid/"):
         assert (await client.get(f"http://127.0.0.1:8080{path}")).status_code == 404
+
+
+async def test_an_action_reaches_an_alarm_whose_marker_was_lost(bridge, monkeypatch):
+    async def no_markers(_):
+        return {}
+
+    monkeypatch.setattr(markers, "read_shard_markers", no_markers)
+    first, second = storm(2, NOW)
+    async with client_for(bridge) as client:
+        await feed(bridge, [first])
+        await client.get("/api/v1/active")
+        await feed(bridge, [second])
+        assert len((await client.get("/api/v1/active")).json()) == 1
+
+        answer = await client.post("/api/v1/ack", json={"filter": {"owner": ["none"]}})
+
+    assert [each["outcome"] for each in answer.json()] == ["done", "done"]

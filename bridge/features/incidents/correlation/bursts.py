@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from bridge.common.durations import HOUR, MINUTE
 
@@ -12,7 +11,8 @@ AT_LEAST = 10
 LONGEST = HOUR
 
 
-class Failure(NamedTuple):
+@dataclass(slots=True)
+class Failure:
     time: int
     root: str
     task: int

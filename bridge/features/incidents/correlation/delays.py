@@ -14,7 +14,9 @@ from bridge.features.incidents.correlation.blockers import CAUSES_KEPT, Blocker,
 from bridge.features.incidents.correlation.evidence import Dependencies
 from bridge.features.incidents.correlation.graph import Graph, names_of
 
-CAUSE_TRAITS = (Trait.FAILURE, Trait.OVERRUN)
+# These are asked of every alarm, and to look a member up in its enum takes longer than the rest of the question.
+CAUSE_TRAITS = frozenset({Trait.FAILURE, Trait.OVERRUN})
+_LATE = Trait.LATE
 
 
 class Delay(NamedTuple):
@@ -25,11 +27,11 @@ class Delay(NamedTuple):
 
 def is_cause(tree: TreeSummary) -> bool:
     """A run that failed or overran is no other run's effect: with its upstream stuck, it could not have started."""
-    return Trait.FAILURE in tree.traits or Trait.OVERRUN in tree.traits
+    return not CAUSE_TRAITS.isdisjoint(tree.traits)
 
 
 def is_late(tree: TreeSummary) -> bool:
-    return Trait.LATE in tree.traits and not is_cause(tree)
+    return _LATE in tree.traits and not is_cause(tree)
 
 
 def is_waiting(tree: TreeSummary) -> bool:
@@ -38,8 +40,8 @@ def is_waiting(tree: TreeSummary) -> bool:
 
 def latest_attempts(mended: list[TreeSummary], still_open: list[TreeSummary]) -> list[TreeSummary]:
     """One run is one cause, so a run that has failed again since it was mended counts only by its latest failure."""
-    failing = {tree.alarm for tree in still_open if is_cause(tree)}
     latest = {tree.alarm: tree for tree in sorted(mended, key=lambda tree: tree.opened)}
+    failing = {tree.alarm for tree in still_open if tree.alarm in latest and is_cause(tree)}
     return [tree for alarm, tree in latest.items() if alarm not in failing]
 
 
@@ -129,6 +131,8 @@ def _by_instance(
 ) -> dict[str, list[Blocker]]:
     found: dict[str, list[Blocker]] = defaultdict(list)
     for blocker in blockers:
+        if blocker.run.instance not in wanted and blocker.run.instance not in downstream:
+            continue
         own = [blocker.run.instance] if blocker.run.instance else []  # A baseline's key task may be the blocker itself.
         for instance in wanted.intersection([*own, *downstream.get(blocker.run.instance, ())]):
             if len(found[instance]) < CAUSES_KEPT:

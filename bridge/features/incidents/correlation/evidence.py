@@ -12,7 +12,8 @@ from bridge.common.ids import digest
 from bridge.features.incidents.correlation.graph import Graph
 
 
-class Onset(NamedTuple):
+@dataclass(slots=True)
+class Onset:
     """When a task failed or overran, or a rule fired, whether or not its tree is still open."""
 
     time: int
@@ -50,7 +51,8 @@ class Evidence(NamedTuple):
         return self.wording.format_map(self.facts)
 
 
-class Edge(NamedTuple):
+@dataclass(slots=True)
+class Edge:
     """`cause` is a root, or the id of a group that has no known cause."""
 
     cause: str

@@ -90,13 +90,13 @@ class Incident:
 
     def edges_to(self, roots: Iterable[str]) -> list[Edge]:
         """Returns the edges on the way from the cause to these members."""
-        causes = {edge.effect.root: edge.cause for edge in self.edges}
+        places = {edge.effect.root: place for place, edge in enumerate(self.edges)}
         wanted = set()
         for root in roots:
-            while root in causes and root not in wanted:
-                wanted.add(root)
-                root = causes[root]
-        return [edge for edge in self.edges if edge.effect.root in wanted]
+            while (place := places.get(root)) is not None and place not in wanted:
+                wanted.add(place)
+                root = self.edges[place].cause
+        return [self.edges[place] for place in sorted(wanted)]
 
     @property
     def path(self) -> str:
@@ -107,16 +107,16 @@ class Incident:
     def is_recovering(self) -> bool:
         return bool(self.cause and self.cause.ended and not self.ended)
 
-    @property
+    @cached_property
     def owners(self) -> list[str]:
         return list(dict.fromkeys(tree.owner for tree in self.alarms if tree.owner))
 
-    @property
+    @cached_property
     def last_comment(self) -> Comment | None:
-        comments = (tree.last_comment for tree in self.alarms if tree.last_comment)
+        comments = (tree.comments[-1] for tree in self.alarms if tree.comments)
         return max(comments, key=lambda comment: comment.time, default=None)
 
-    @property
+    @cached_property
     def impact(self) -> Impact:
         own_alarm = self.cause and self.cause.alarm
         effects = [tree for tree in self.counted if tree.alarm != own_alarm]
@@ -125,11 +125,11 @@ class Incident:
         kinds = Counter(tree.element_type for tree in affected)
         return Impact(kinds[TASK], kinds[BASELINE], others=len(effects) - kinds[TASK] - kinds[BASELINE])
 
-    @property
+    @cached_property
     def opened(self) -> int:
         return min(tree.opened for tree in self.alarms)
 
-    @property
+    @cached_property
     def ended(self) -> int | None:
         return max(tree.ends for tree in self.alarms) if all(tree.ending for tree in self.alarms) else None
 

@@ -97,6 +97,10 @@ def with_trait(trait: Trait, trees: Iterable[TreeSummary]) -> list[TreeSummary]:
     return [tree for tree in trees if trait in tree.traits]
 
 
+def _of_trait(trait: Trait, onsets: list[Onset]) -> list[Onset]:
+    return [onset for onset in onsets if onset.trait == trait]
+
+
 def _named(trees: list[TreeSummary]) -> Iterator[Edge]:
     naming = [tree for tree in trees if tree.links]
     if not naming:
@@ -157,13 +161,13 @@ def by_table(onsets: list[Onset], trait: Trait, by_root: Mapping[str, TreeSummar
     found = defaultdict(list)
     for onset in onsets:
         if onset.trait == trait and onset.subject:
-            names = {table_of(onset.subject)}
-            tree = by_root.get(onset.root)
+            table = table_of(onset.subject)
+            found[table].append(onset)
             # A business unit need not be named after the project that holds the logical table's task.
-            if tree and tree.project and onset.subject.casefold() not in names:
-                names.add(table_of(f"{tree.project}.{onset.subject.partition('.')[2]}"))
-            for name in names:
-                found[name].append(onset)
+            if table != onset.subject.casefold() and (tree := by_root.get(onset.root)) and tree.project:
+                in_project = table_of(f"{tree.project}.{onset.subject.partition('.')[2]}")
+                if in_project != table:
+                    found[in_project].append(onset)
     return found
 
 
@@ -178,14 +182,14 @@ def _probable(by_root: Mapping[str, TreeSummary], onsets: list[Onset]) -> Iterat
         causes = {}
         for failure in failures.get(table, ()):
             if rule := first_near(rules, failure.time, RULE_TO_FAILURE):
-                causes[failure] = rule.root
+                causes[failure.time, failure.root] = rule.root
                 gap = {"gap": spell_duration(abs(failure.time - rule.time))}
                 wording = "failed within {gap} of a strong rule on its table"
                 yield Edge(rule.root, by_root[failure.root], Evidence("probable", wording, gap))
         leading = set(causes.values())
         for rule in rules:
             if rule.root not in leading and (near := first_near(failures.get(table, ()), rule.time, RULE_TO_FAILURE)):
-                yield Edge(causes[near], by_root[rule.root], _OTHER_RULE)
+                yield Edge(causes[near.time, near.root], by_root[rule.root], _OTHER_RULE)
 
 
 def _readers_of(source: str, known: Dependencies) -> set[str]:
@@ -201,10 +205,12 @@ def _reading_a_failed_source(
     for source in sorted(with_trait(Trait.DATA_SOURCE, by_root.values()), key=lambda tree: tree.opened):
         for reader in _readers_of(source.subject, known):
             sources[reader].append(source)
-    for onset in onsets if sources else ():
-        if onset.trait == Trait.FAILURE and onset.run and onset.root in by_root:
+    for onset in _of_trait(Trait.FAILURE, onsets) if sources else ():
+        if onset.run and onset.root in by_root:
             task = onset.run.task.casefold()
             names = (task, onset.run.node.casefold(), task.partition(".")[2])
+            if sources.keys().isdisjoint(names):
+                continue
             # A connectivity rule is only checked now and then, so the first tasks can fail a little before it fires.
             failing = (
                 source
@@ -239,8 +245,8 @@ def _in_bursts(
     """A data source is only suspected while it is not known which tasks read it."""
     sources = [
         onset
-        for onset in onsets
-        if onset.trait == Trait.DATA_SOURCE and onset.root in by_root and not _readers_of(onset.subject, known)
+        for onset in _of_trait(Trait.DATA_SOURCE, onsets)
+        if onset.root in by_root and not _readers_of(onset.subject, known)
     ]
     failures = _unexplained_failures(by_root, onsets, explained)
     historic = {onset.root for onset in onsets if onset.run and onset.run.historic}
@@ -269,10 +275,9 @@ def _unexplained_failures(
     rules = by_table(onsets, Trait.STRONG_RULE, by_root)
     return [
         bursts.Failure(onset.time, onset.root, element_in(onset.alarm))
-        for onset in onsets
-        if onset.trait == Trait.FAILURE
-        and onset.root not in explained
-        and not (rules and first_near(rules.get(table_of(onset.subject), ()), onset.time, RULE_TO_FAILURE))
+        for onset in _of_trait(Trait.FAILURE, onsets)
+        if onset.root not in explained
+        and not (rules and (own := rules.get(table_of(onset.subject))) and first_near(own, onset.time, RULE_TO_FAILURE))
     ]
 
 

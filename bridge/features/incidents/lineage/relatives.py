@@ -112,12 +112,17 @@ async def ask_lineage(context: Context, request: LineageRequest) -> Surroundings
         raise NotFound("The imported dependencies do not name {task}", task=request.task)
     worst: dict[str, TreeSummary] = {}
     trees = Filters(tenant=[request.tenant] if request.tenant else []).select(await context.reader.open_now())
-    for tree in sorted(trees, key=lambda tree: (-tree.severity, tree.urgency)):
-        worst[tree.element.casefold()] = tree
-        if tree.run and tree.element_type == TASK:
-            worst[tree.run.node.casefold()] = tree
+    named = (tree for tree in trees if not graph.names.isdisjoint(_names_of(tree)))
+    for tree in sorted(named, key=lambda tree: (-tree.severity, tree.urgency)):
+        worst |= dict.fromkeys(_names_of(tree), tree)
     upstream_side = _side(task, reads, request.depth, worst)
     return Surroundings(task, lineage.imported, upstream_side, _side(task, feeds, request.depth, worst))
+
+
+def _names_of(tree: TreeSummary) -> list[str]:
+    """The names under which the dependencies may have an alarm's element."""
+    node = [tree.run.node.casefold()] if tree.run and tree.element_type == TASK else []
+    return [tree.element.casefold(), *node]
 
 
 def _other_spelling(task: str, nodes: list[tuple[str, str]], graph: Graph) -> str:
