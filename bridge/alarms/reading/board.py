@@ -143,6 +143,9 @@ class Board(Reader):
     async def trees(self, at: int | None = None) -> list[TreeSummary]:
         return self.open if at is None else await self.as_of(at, "trees", partial(super().trees, at))
 
+    async def trees_where(self, test: Callable[[TreeSummary], bool]) -> list[TreeSummary]:
+        return list(filter(test, self.open))
+
     async def as_of(self, at: int | None, name: str, ask: Callable[[], Awaitable[Result]]) -> Result:
         if at is None:
             return await self.shared(name, ask)

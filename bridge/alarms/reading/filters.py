@@ -30,6 +30,11 @@ class Filters(AlarmMatch):
     def any_given(self) -> bool:
         return any(getattr(self, name) not in (None, []) for name in Filters.model_fields)
 
+    @property
+    def needs_annotations(self) -> bool:
+        """Whether they ask for what is added to a summary when it is read. A search finds why a run failed too."""
+        return bool(self.failure or self.search) or self.unexpected is not None
+
     def select(self, trees: list[TreeSummary]) -> list[TreeSummary]:
         return list(filter(self.as_test(), trees)) if self.any_given else trees
 

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
+from bridge.alarms.reading.filters import Filters
 from bridge.alarms.reading.summaries import OpenShards, by_urgency, trees_at
 from bridge.alarms.summary import TreeSummary
 from bridge.common.user_times import parse_moment
@@ -47,9 +48,13 @@ class Reader:
         """The open trees, in no order, and with nothing added to them."""
         return await self.part(OpenShards).read_all()
 
-    async def worst(self, count: int) -> tuple[list[TreeSummary], int]:
-        """The first of the open trees, and how many there are in all."""
-        trees = await self.trees()
+    async def trees_where(self, test: Callable[[TreeSummary], bool]) -> list[TreeSummary]:
+        """The open trees that pass the test, worst first. It must not ask for anything that an annotator adds."""
+        return await self.annotated(list(filter(test, await self.open_now())))
+
+    async def worst(self, count: int, filters: Filters) -> tuple[list[TreeSummary], int]:
+        """The first of the open trees that the filters take, and how many they take in all."""
+        trees = filters.select(await self.trees())
         return trees[:count], len(trees)
 
     async def annotated(self, trees: list[TreeSummary], at: int | None = None) -> list[TreeSummary]:

@@ -13,9 +13,9 @@ from bridge.shell.operation import Csv, Operation
 
 async def ask_active(context: Context, request: ListingRequest) -> Listing[TreeSummary]:
     """List the open alarms, worst first."""
-    if request.limit and not _wants_all(request):
+    if request.limit and not (request.at or request.cursor):
         # One more than the page shows whether there is a next one.
-        trees, total = await context.reader.worst(request.limit + 1)
+        trees, total = await context.reader.worst(request.limit + 1, request)
         return replace(page_of(trees, request, at=None), total=total)
     at = context.reader.moment(request.at)
     return page_of(request.select(await context.reader.trees(at)), request, at)

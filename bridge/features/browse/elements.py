@@ -151,7 +151,10 @@ async def all_elements(context: Context) -> list[Element]:
     # A task that has never alerted is known from the runs that the sync saw.
     known = {number: _never_alerted(number, trend) for number, trend in trends.items()}
     known |= {number: _of_name(row, projects) for number, row in latest_elements(names).items()}
-    for tree in await context.reader.trees():
+    # Only an element with no project of its own goes by the order of its alarms, which takes their hints.
+    in_projects = {number for number, element in known.items() if element.own_project}
+    unranked = [tree for tree in await context.reader.open_now() if tree.element_id in in_projects]
+    for tree in unranked + await context.reader.trees_where(lambda tree: tree.element_id not in in_projects):
         if element := known.get(tree.element_id):
             element.alarms.append(tree)
     for number, trend in trends.items():

@@ -100,7 +100,7 @@ async def add_silence(context: Context, request: SilenceRequest) -> AddedSilence
         await attach_silences(context.engine, context.reader)
         await log.forget_old()
         silence = log.known.made[silence.id]  # A request that is sent again gets the silence that it made at first.
-    covers = [tree for tree in await context.reader.trees() if holds(silence.match, tree.facts_for_silences())]
+    covers = await context.reader.trees_where(lambda tree: holds(silence.match, tree.facts_for_silences()))
     added = listed(silence, log.known, db.now(), masking=sum(silence.id in tree.silenced_by for tree in covers))
     stored_id = None if request.dry_run else silence.id
     warnings = [*_doubtful_dates(request, silence, db), *calendar_warnings(silence, context)]

@@ -68,7 +68,7 @@ class SilenceResult(Result):
 async def ask_silences(context: Context, request: SilencesRequest) -> list[ListedSilence]:
     """List the silences that are running or planned, and timed masks that have outlasted their alarms."""
     known = await SilenceLog(context.db).refresh()
-    trees = await context.reader.trees() if known.made else []
+    trees = await context.reader.open_now() if known.made else []
     masking = Counter(identity for tree in trees for identity in tree.silenced_by)
     found = [listed(silence, known, context.db.now(), masking[silence.id]) for silence in known.made.values()]
     found += [_of_mask(mask) for mask in await timed_masks(context.db)]
@@ -130,6 +130,7 @@ LIST = Operation(
     function=ask_silences,
     result=list[SilenceResult],
     routes=["GET /silences"],
+    wants_all_open=lambda _: True,
     text=_print,
     view=View("/silences", "Silences", TabGroup.SHIFT, template="silences.html"),
 )
