@@ -9,7 +9,7 @@ from bridge.alarms import codec
 from bridge.alarms.fold.outcome import EarlierPhase, Outcome, Point, RunFinish, TraitOnset
 from bridge.alarms.keys import EVERYTHING, entity_key, record_key, split_alarm_key
 from bridge.alarms.model import rca_level, split_id
-from bridge.alarms.runs import ReportedFinish, run_of, table_of
+from bridge.alarms.runs import ReportedFinish, names_when_finished, run_of
 from bridge.alarms.summary import summarise
 from bridge.alarms.tree import MAX_AGE, Record, Root, Tree
 from bridge.common.durations import DAY
@@ -218,7 +218,7 @@ def _finish_rows(alarm: str, finish: RunFinish, retention: int) -> Iterator[Row]
         "scope": about.scope,
     }
     yield tables.FINISHES.row(**columns, reported=codec.encode(reported), kept_until=expiry(finish.time, retention))
-    names = (run.instance, run.node, table_of(run.task)) if run else ()
+    names = names_when_finished(run) if run else ()
     for name in filter(None, names):
         yield tables.RECENT_FINISHES.row(**columns, name=name, kept_until=_day_end(finish.time) + _NAMES_KEPT_FOR)
 

@@ -90,6 +90,11 @@ def table_of(subject: str) -> str:
     return subject.casefold().removeprefix("ld_")
 
 
+def names_when_finished(run: Run) -> tuple[str, str, str]:
+    """The names by which an alarm may await a run's finish."""
+    return run.instance, run.node, table_of(run.task)
+
+
 def unwrap(parameter: int, values: Sequence[float]) -> list[float]:
     """A series' values on a scale with no jump at midnight: after finishes at 23:50, one at 00:10 is at 24:10.
 

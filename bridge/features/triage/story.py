@@ -93,13 +93,14 @@ def _repeated_failures(incident: Incident) -> Iterator[Event]:
 
 
 def _turns_of_the_rest(incident: Incident, in_full: set[str]) -> Iterator[Event]:
-    for time, what, tree in turning_points(incident):
+    for turn in turning_points(incident):
+        tree = turn.tree
         if tree.root in in_full:
             continue
-        if what == "opened":
+        if turn.what == "opened":
             yield _opening(tree)
-        elif tree.ending and what == tree.ending.value:
-            yield Event(time, "alarm", RecordType.CLEARED.label, root=tree.root, element=tree.element)
+        elif tree.ending and turn.what == tree.ending.value:
+            yield Event(turn.time, "alarm", RecordType.CLEARED.label, root=tree.root, element=tree.element)
 
 
 def _events_of(records: list[StoredRecord]) -> Iterator[Event]:

@@ -43,7 +43,12 @@ async def test_the_worst_are_those_that_the_plain_reader_puts_first(either, seed
     assert await reader(either, wants_all=True).trees() == plain
     for count in range(1, len(plain) + 2):
         assert await reader(either).worst(count, Filters()) == (plain[:count], len(plain))
-    for filters in (Filters(owner=["none"]), Filters(type=["baseline"]), Filters(masked=True), Filters(search=["key"])):
+    for filters in (
+        Filters(owner=["none"]),
+        Filters(element=["*baseline_*"]),
+        Filters(masked=True),
+        Filters(search=["baseline"]),
+    ):
         taken = filters.select(plain)
         assert taken
         for count in (1, 4, len(taken) + 1):

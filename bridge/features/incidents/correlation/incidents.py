@@ -104,6 +104,11 @@ class Incident:
         return f"/incidents/{(self.cause or self.worst).root}"
 
     @property
+    def has_masked(self) -> bool:
+        """Masked alarms are ranked last."""
+        return self.ranked[-1].masked
+
+    @property
     def is_recovering(self) -> bool:
         return bool(self.cause and self.cause.ended and not self.ended)
 

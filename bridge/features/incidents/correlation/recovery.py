@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from bridge.alarms.model import BASELINE, TASK, Trait
-from bridge.alarms.runs import Run, table_of
+from bridge.alarms.runs import Run, names_when_finished, table_of
 from bridge.alarms.summary import Hint, TreeSummary
 from bridge.features.incidents.correlation.evidence import Dependencies, Onset
 from bridge.features.incidents.correlation.incidents import Finished, Incident, is_mended
@@ -85,7 +85,12 @@ def with_hints(trees: list[TreeSummary], finishes: list[Finish]) -> list[TreeSum
     latest = Finishes()
     for finish in finishes:
         latest.add(finish)
-    return [tree.annotated(hint=found) if (found := latest.hint(tree)) else tree for tree in trees]
+    # Few alarms await any of these, and a name is much quicker to find than a subject.
+    names = {name for finish in finishes for name in names_when_finished(finish.run)}
+    return [
+        tree.annotated(hint=found) if name_awaited(tree) in names and (found := latest.hint(tree)) else tree
+        for tree in trees
+    ]
 
 
 def can_fail_runs(tree: TreeSummary) -> bool:

@@ -1,14 +1,15 @@
 """How an incident went."""
 
+from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
 
 from bridge.alarms.model import BASELINE
 from bridge.alarms.summary import TreeSummary
 from bridge.features.incidents.correlation.incidents import Incident
 
 
-class Turn(NamedTuple):
+@dataclass(slots=True)
+class Turn:
     """`what` is `opened`, `acknowledged`, or how the alarm ended."""
 
     time: int
