@@ -2,9 +2,12 @@
 
 import pytest
 
+from bridge.alarms.model import Kind
+from bridge.features.actions.request import MaskRequest
 from bridge.features.demo.samples import alerts
 from bridge.features.incidents.correlator import Lookups, _OnsetsOfScope, incidents_of
 from bridge.shell.context import reader_for
+from tests.support.acting import act
 from tests.support.stores import NOW, feed
 
 
@@ -158,3 +161,13 @@ async def test_spans_that_overlap_give_what_the_store_has_and_read_nothing_twice
         spans = [(at(start), at(stop)) for start, stop in minutes]
         assert await of_scope.within(spans) == await Lookups(bridge.db).onsets(spans, "")
     assert len(read) == len(set(read)) == 40
+
+
+async def test_an_incident_knows_whether_any_of_its_alarms_is_masked(bridge):
+    await feed(bridge, many(12))
+    (before,) = await incidents_of(reader_for(bridge.db))
+
+    await act(bridge, Kind.MASK, MaskRequest(roots=[before.worst.root]), "li")
+
+    (after,) = await incidents_of(reader_for(bridge.db))
+    assert (before.has_masked, after.has_masked) == (False, True)
