@@ -17,6 +17,7 @@ from bridge.shell.web.auth.access import needs
 from bridge.shell.web.auth.tokens import Role
 from bridge.shell.web.service import Service, Serving
 from bridge.sources.intake.intake import Batch
+from bridge.sources.intake.parser import Parsed
 from bridge.sources.intake.rejects import Reject, save_rejects
 from bridge.sources.messages.envelope import Unreadable, parse
 from bridge.sources.messages.files import Message
@@ -56,16 +57,19 @@ async def take_alerts(request: Request, service: Serving) -> JSONResponse:
     if len(contents) > MAX_ALERTS:
         return JSONResponse({"detail": f"The array holds over {MAX_ALERTS} alerts"}, 413)
     batch = Batch()
+    accepted = []
     rejected = []
     for position, content in enumerate(contents):
         taken = service.intake.take(Message(content, f"http {iso_time(now, service.db.zone)} #{position}", now))
         batch.add(taken)
         if isinstance(taken, Reject):
             rejected.append({"position": position, "cause": taken.cause})
+        else:
+            accepted.append(taken)
     unkept = len(contents)
     try:
         with service.metrics.write_seconds.time():
-            await _keep_alerts(service, batch)
+            await _keep_alerts(service, accepted, batch)
         unkept = len(batch.rejects)
         await save_rejects(service.db.store, batch.rejects)
     except BridgeError as error:
@@ -73,17 +77,17 @@ async def take_alerts(request: Request, service: Serving) -> JSONResponse:
         service.health.note_refusal(error.words)
         log.error("answered 503, since alerts cannot be stored", alerts=unkept, cause=str(error))
         raise
-    answer = {"accepted": len(batch.accepted), "rejected": rejected}
+    answer = {"accepted": len(accepted), "rejected": rejected}
     if rejected:
         return JSONResponse(answer | {"detail": f"Rejected: {batch.rejects[0].cause}"}, 422)
     return JSONResponse(answer)
 
 
-async def _keep_alerts(service: Service, batch: Batch) -> None:
+async def _keep_alerts(service: Service, accepted: list[Parsed], batch: Batch) -> None:
     """Dataphin may never send an alert again, so one that Kafka cannot take goes straight to the store."""
     if service.publish and time.monotonic() > service.kafka_rests_until:
         try:
-            await within(service.publish(batch.accepted), _KAFKA_WITHIN)
+            await within(service.publish(accepted), _KAFKA_WITHIN)
             return
         except (BridgeError, TimeoutError) as error:
             service.kafka_rests_until = time.monotonic() + _KAFKA_REST

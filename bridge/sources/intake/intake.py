@@ -42,7 +42,7 @@ class Tally:
 class Batch:
     """Messages that are sorted, and not yet stored."""
 
-    accepted: list[Parsed] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     size: int = 0
 
@@ -51,12 +51,13 @@ class Batch:
             self.rejects.append(taken)
             self.size += len(taken.content)
         else:
-            self.accepted.append(taken)
+            self.observations += taken.observations
             self.size += sum(len(each.alert.source) for each in taken.observations if each.alert)
 
     @property
-    def observations(self) -> list[Observation]:
-        return [each for parsed in self.accepted for each in parsed.observations]
+    def is_full(self) -> bool:
+        """One message can hold a thousand events, so a batch is bounded by what its messages become."""
+        return self.size > _BATCH_BYTES
 
 
 class Intake:
@@ -108,11 +109,10 @@ class Intake:
         return batch
 
     def take_in_batches(self, messages: Iterable[Message]) -> Iterator[Batch]:
-        """One message can hold a thousand events, so a batch is bounded by what its messages become."""
         batch = Batch()
         for message in messages:
             batch.add(self.take(message))
-            if batch.size > _BATCH_BYTES:
+            if batch.is_full:
                 yield batch
                 batch = Batch()
         yield batch

@@ -31,7 +31,7 @@ class Parser:
         self.mapper = mapper
         self._last_resort = last_resort
         self._parse_recent = lru_cache(_RECENT_ALERTS)(self._parse)
-        self._recently_mapped: dict[bytes, list[Observation]] = {}
+        self._recently_mapped: dict[str, list[Observation]] = {}
 
     def remember(self, alerts: int) -> None:
         """Remembers this many recent alerts, for input in which an alert's copies lie further apart than usual."""
@@ -50,7 +50,7 @@ class Parser:
         return Parsed(timed, self._observe(timed))
 
     def _observe(self, timed: TimedAlert) -> list[Observation]:
-        content = timed.alert.json()
+        content = timed.alert.json().decode()  # As bytes, each would keep orjson's whole buffer of 8 KB.
         if mapped := self._recently_mapped.get(content):
             return [Observation(each.kind, timed.time, timed.arrived, each.id, each.alert) for each in mapped]
         observations = self.mapper.observe(timed)

@@ -1,6 +1,7 @@
-"""The Faust app: one agent that hands records to `write`, and acknowledges them only once that has returned."""
+"""The Faust app: one agent that hands records to `take`, and acknowledges them only once they are written."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +9,15 @@ import faust
 import mode
 from faust.app.base import BootStrategy
 
-from bridge.sources.kafka.consumer import RECORDS_PER_FETCH, Consumer
+from bridge.sources.kafka.consumer import Consumer
+from bridge.sources.kafka.conveyor import OnWritten
 from bridge.sources.kafka.topic import Kafka
 
-# A batch is all that has queued up during the one before, so that no record waits for more than one.
-_FETCHES_PER_BATCH = 256
-_BATCH_WITHIN = 0.01
+_EVENTS_AT_ONCE = 256
+_TAKE_WITHIN = 0.01
+
+Take = Callable[[list[Any], OnWritten], Awaitable[None]]
+"""Is given records, and what to call once they and all before them are written."""
 
 
 class _ConsumerOnly(BootStrategy):
@@ -21,9 +25,7 @@ class _ConsumerOnly(BootStrategy):
     enable_kafka_producer = False
 
 
-def build_app(
-    kafka: Kafka, group: str, session_timeout: float, datadir: Path, write: Callable[[list[Any]], Awaitable[None]]
-) -> faust.App:
+def build_app(kafka: Kafka, group: str, session_timeout: float, datadir: Path, take: Take) -> faust.App:
     app = faust.App(
         group,
         broker=[f"kafka://{server}" for server in kafka.servers.split(",")],
@@ -35,7 +37,7 @@ def build_app(
         agent_supervisor=mode.CrashingSupervisor,
         broker_session_timeout=session_timeout,
         broker_commit_interval=1,
-        stream_buffer_maxsize=_FETCHES_PER_BATCH,
+        stream_buffer_maxsize=_EVENTS_AT_ONCE,
         # A rebalance need not wait for the batch: its next owner writes the same rows.
         stream_wait_empty=False,
         stream_recovery_delay=0,
@@ -50,15 +52,18 @@ def build_app(
     @app.agent(app.topic(kafka.topic), name="alarms")
     async def alarms(stream: Any) -> None:
         # Every other way to read a stream acknowledges in `finally`, and so commits the records that failed.
-        async for events in stream.noack_take(_FETCHES_PER_BATCH, within=_BATCH_WITHIN):
-            fetches = dict.fromkeys(event.message.value for event in events)
-            records = [record for fetch in fetches for record in fetch.records]
-            records.sort(key=lambda record: record.timestamp or 0)
-            for first in range(0, len(records), RECORDS_PER_FETCH):
-                await write(records[first : first + RECORDS_PER_FETCH])
-            for fetch in fetches:
-                fetch.note_written()  # Its other events, if any are still to come, have nothing left to write.
-            for event in events:
-                await stream.ack(event)
+        async for events in stream.noack_take(_EVENTS_AT_ONCE, within=_TAKE_WITHIN):
+            await take(_records_of(events), partial(_acknowledge, stream, events))
 
     return app
+
+
+def _records_of(events: list[Any]) -> list[Any]:
+    records = [record for event in events for record in event.message.value.hand_over()]
+    return sorted(records, key=lambda record: record.timestamp or 0)
+
+
+async def _acknowledge(stream: Any, events: list[Any]) -> None:
+    for event in events:
+        event.message.value.is_written = True
+        await stream.ack(event)

@@ -27,9 +27,8 @@ from bridge.common.errors import BridgeError
 from bridge.sources.kafka.in_step import InStep
 from bridge.sources.kafka.topic import Kafka
 
-# A large batch holds many alerts of each alarm, and they then share one revision.
-RECORDS_PER_FETCH = 8_000
-_BYTES_PER_FETCH = 9_000_000
+_RECORDS_PER_FETCH = 2_000
+_BYTES_PER_FETCH = 2_500_000
 _BYTES_PER_PARTITION = 1_500_000
 _RECORDS_AT_FIRST = 8
 _RECORDS_IN_A_STEP = 24
@@ -39,14 +38,17 @@ _REFUSALS = (GroupAuthorizationFailedError, TopicAuthorizationFailedError, Inval
 
 @dataclass(eq=False)
 class Fetch:
-    """The records of all partitions that are still to be written."""
+    """The records of all partitions that the agent has yet to take."""
 
     records: list[Any]
     size: int
+    is_written: bool = False
 
-    def note_written(self) -> None:
-        self.records = []
+    def hand_over(self) -> list[Any]:
+        """The first of the fetch's events gets all of its records, and the others get none."""
+        records, self.records = self.records, []
         self.size = 0
+        return records
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -66,8 +68,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
             # Under a trickle, a fetch for each record would cost more than writing it.
             fetch_min_bytes=64_000,
             max_partition_fetch_bytes=_BYTES_PER_PARTITION,
-            fetch_max_bytes=2 * _BYTES_PER_FETCH,
-            max_poll_records=RECORDS_PER_FETCH,
+            fetch_max_bytes=12 * _BYTES_PER_PARTITION,
+            max_poll_records=_RECORDS_PER_FETCH,
             # The agent blocks for as long as an outage lasts, and a worker that leaves its group never returns.
             max_poll_interval_ms=2**31 - 1,
             session_timeout_ms=int(conf.broker_session_timeout * 1000),
@@ -81,7 +83,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         """Takes a few records at a time, up to a size: a compressed fetch of large messages can unpack to gigabytes."""
         fetched: dict[Any, list[Any]] = defaultdict(list)
         count = size = 0
-        while count < RECORDS_PER_FETCH and size < _BYTES_PER_FETCH:
+        while count < _RECORDS_PER_FETCH and size < _BYTES_PER_FETCH:
             wanted = min(max(count, _RECORDS_AT_FIRST), _RECORDS_IN_A_STEP)
             self._in_step.note_fetched(consumer._fetcher._records)
             slowest = self._in_step.next_among(_behind(consumer, active_partitions))
@@ -191,7 +193,11 @@ class Consumer(driver.Consumer):
         fetches = {event.message.value for queue in queues for event in queue._queue}
         count = sum(len(fetch.records) for fetch in fetches)
         size = sum(fetch.size for fetch in fetches)
-        return count >= RECORDS_PER_FETCH // 2 or size >= _BYTES_PER_FETCH // 2
+        return count >= _RECORDS_PER_FETCH // 2 or size >= _BYTES_PER_FETCH // 2
+
+    def ack(self, message: Any) -> bool:
+        """Where its C extension is missing, Faust also acknowledges the events that it skips in a rebalance."""
+        return bool(message.value.is_written) and super().ack(message)
 
     def on_buffer_full(self, tp: TP) -> None:
         """A full queue already holds the fetcher up. Faust would also put it to sleep for a second."""

@@ -32,6 +32,12 @@ class Landmark(NamedTuple):
 _LANDMARKS = Records("landmark", Landmark)
 
 
+def landmarks_of(records: list[Any]) -> dict[int, Landmark]:
+    """The last of the records in each partition."""
+    newest = {record.partition: record for record in sorted(records, key=lambda each: each.offset)}
+    return {partition: Landmark.of(record) for partition, record in newest.items()}
+
+
 class LossWatch:
     """Keeps in the store how far the group has read, and a landmark in each partition.
 
@@ -51,11 +57,9 @@ class LossWatch:
         self._checked: dict[int, tuple[int | None, int]] = {}
         self._turn = asyncio.Lock()
 
-    def wrote(self, records: list[Any]) -> None:
-        newest = {record.partition: record for record in sorted(records, key=lambda each: each.offset)}
-        for partition, record in newest.items():
-            self._last_written[partition] = Landmark.of(record)
-            self._first_written.setdefault(partition, self._last_written[partition])
+    def wrote(self, landmarks: dict[int, Landmark]) -> None:
+        self._last_written |= landmarks
+        self._first_written = landmarks | self._first_written
 
     async def backlog(self) -> list[Backlog]:
         async with self._turn:

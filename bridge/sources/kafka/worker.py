@@ -6,7 +6,7 @@ import os
 import tempfile
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -18,9 +18,10 @@ from bridge.common.logs import log
 from bridge.runtime.health.monitor import HealthMonitor
 from bridge.runtime.jobs import Job, JobRunner, stop_signal
 from bridge.runtime.timeouts import within
-from bridge.sources.intake.intake import Intake
+from bridge.sources.intake.intake import Batch, Intake
 from bridge.sources.kafka.agent import build_app
-from bridge.sources.kafka.losses import LossWatch
+from bridge.sources.kafka.conveyor import Conveyor, OnWritten
+from bridge.sources.kafka.losses import LossWatch, landmarks_of
 from bridge.sources.kafka.reader import open_reader
 from bridge.sources.kafka.topic import Kafka
 from bridge.sources.messages.envelope import Unreadable
@@ -46,6 +47,7 @@ class Worker:
         self.health = health
         self.metrics = Metrics(intake, self._jobs, self.health)
         self._started = False
+        self._conveyor = Conveyor(intake, self._write)
         self._writing = asyncio.Lock()
         self._last_write = 0.0
         self._is_behind = False
@@ -64,9 +66,9 @@ class Worker:
             async with open_reader(self._kafka) as reader:
                 await reader.partitions()
                 await announce(self._db, "worker")
-                watch = LossWatch(self._db, reader, self._group, self._write)
-                write = partial(self._write_and_note, watch)
-                app = build_app(await self._kafka.reachable(), self._group, self._session_timeout, Path(datadir), write)
+                watch = LossWatch(self._db, reader, self._group, self._write_records)
+                take = partial(self._take, watch)
+                app = build_app(await self._kafka.reachable(), self._group, self._session_timeout, Path(datadir), take)
                 jobs = [
                     Job("sweep", partial(self._sweep, watch), SWEEP_EVERY, is_due=self._has_caught_up),
                     Job("clock watch", self._intake.clock_watch.save, SWEEP_EVERY, runs_at_stop=True),
@@ -97,6 +99,8 @@ class Worker:
         await self._jobs.retrying(watch.backlog)
         log.info("started", store=self._db.store.label, topic=self._kafka.topic, group=self._group)
         await app.start()
+        # As a task of the app, it goes on until the app stops, and its failure crashes the app.
+        app.add_future(self._conveyor.run())
         gc.freeze()  # Or each collection would walk all that Faust and the drivers have loaded.
         self._started = True
         await app._crashed.wait()
@@ -116,20 +120,31 @@ class Worker:
                 log.error("commits fail", cause=trouble)
             self._commit_trouble = trouble
 
-    async def _write_and_note(self, watch: LossWatch, records: list[Any]) -> None:
-        await self._write(records)
-        watch.wrote(records)
+    async def _take(self, watch: LossWatch, records: list[Any], acknowledge: OnWritten) -> None:
+        landmarks = landmarks_of(records)
 
-    async def _write(self, records: list[Any]) -> None:
+        async def on_written() -> None:
+            watch.wrote(landmarks)
+            await acknowledge()
+
+        await self._conveyor.put(self._messages_in(records), on_written)
+
+    async def _write_records(self, records: list[Any]) -> None:
+        for batch in self._intake.take_in_batches(self._messages_in(records)):
+            await self._write(batch)
+
+    def _messages_in(self, records: list[Any]) -> Iterator[Message]:
+        """A record without a value is a compacted topic's tombstone, not a message."""
+        return (self._kafka.message(record) for record in records if record.value is not None)
+
+    async def _write(self, batch: Batch) -> None:
         async with self._writing:
-            # A record without a value is a compacted topic's tombstone, not a message.
-            messages = (self._kafka.message(record) for record in records if record.value is not None)
-            for batch in self._intake.take_in_batches(messages):
-                if any(self._db.now() - each.timed.arrived > STALE_AFTER for each in batch.accepted):
-                    await self._jobs.retrying(self._catching_up.mark)
-                    self._is_behind = True
-                with self.metrics.write_seconds.time():
-                    await self._jobs.retrying(partial(self._intake.store, batch))
+            stale_before = self._db.now() - STALE_AFTER
+            if any(each.arrived < stale_before for each in batch.observations):
+                await self._jobs.retrying(self._catching_up.mark)
+                self._is_behind = True
+            with self.metrics.write_seconds.time():
+                await self._jobs.retrying(partial(self._intake.store, batch))
             self._last_write = time.monotonic()
 
     def _has_caught_up(self) -> bool:

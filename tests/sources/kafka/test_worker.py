@@ -7,6 +7,7 @@ import socket
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
+import faust.streams
 import pytest
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import NewPartitions
@@ -116,11 +117,12 @@ def test_a_rebalance_before_the_first_commit_goes_back_for_what_was_fetched(depl
         delivered = asyncio.Queue()
         written = asyncio.Event()
 
-        async def write(records):
+        async def take(records, acknowledge):
             delivered.put_nowait([record.offset for record in records])
             await written.wait()
+            await acknowledge()
 
-        app = build_app(deployment.kafka, deployment.group, 10, tmp_path, write)
+        app = build_app(deployment.kafka, deployment.group, 10, tmp_path, take)
         await app.start()
         try:
             async with asyncio.timeout(30):
@@ -132,6 +134,36 @@ def test_a_rebalance_before_the_first_commit_goes_back_for_what_was_fetched(depl
             await app.stop()
 
     assert asyncio.run(consume()) == ([0], [0])
+
+
+def test_a_record_that_a_rebalance_skips_is_not_committed_without_fausts_c_extension(deployment, tmp_path, monkeypatch):
+    monkeypatch.setattr(faust.streams, "_CStreamIterator", None)
+    deployment.create_topic(1)
+    deployment.send([b"taken"])
+
+    async def consume():
+        delivered = asyncio.Queue()
+
+        async def take(records, acknowledge):
+            delivered.put_nowait(records)
+
+        app = build_app(deployment.kafka, deployment.group, 10, tmp_path, take)
+        skipped = asyncio.Event()
+        await app.start()
+        try:
+            async with asyncio.timeout(30):
+                await delivered.get()
+                acknowledge = app.consumer.ack
+                app.consumer.ack = lambda message: (skipped.set(), acknowledge(message))[1]
+                app.flow_control.is_active = lambda: False  # As it is during a rebalance.
+                await asyncio.to_thread(deployment.send, [b"skipped"])
+                await skipped.wait()
+                await app.consumer.force_commit()
+        finally:
+            await app.stop()
+
+    asyncio.run(consume())
+    assert deployment.committed() == 0
 
 
 def commit(deployment, offset):
