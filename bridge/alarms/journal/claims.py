@@ -8,6 +8,7 @@ A claim is released only once its journal holds the revision. From then on the j
 after the claim is made: a writer that has fallen behind may well get a claim that was released.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,6 @@ from bridge.common.durations import MAX_SKEW
 from bridge.common.ids import shard_of
 from bridge.store.base import Store, Stored
 from bridge.store.concurrency import together
-from bridge.store.stamps import stamp_above
 from bridge.store.table import Change, Row, Values, deletion
 from bridge.store.tables import CLAIMS, JOURNAL
 
@@ -67,7 +67,7 @@ def _copy_of(revision: Stored) -> Change:
 
 def _releases(claims: list[Row]) -> list[Change]:
     """Cassandra's clock stamps a claim. If that is far ahead of ours, the claim stays, and only takes up room."""
-    stamp = stamp_above(0) + MAX_SKEW * 1_000_000
+    stamp = int((time.time() + MAX_SKEW) * 1_000_000)
     return [deletion(CLAIMS, claim.key, stamp) for claim in claims]
 
 

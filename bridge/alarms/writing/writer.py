@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Collection, Coroutine, Iter
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import compress, islice
+from itertools import islice
 from typing import Protocol
 
 from bridge.alarms.journal.arrivals import Arrivals
@@ -51,7 +51,7 @@ class Follower(Protocol):
 
 @dataclass
 class _Attempt:
-    """One try at one alarm. It counts as behind its journal until its draft has won. `left` is for the next try."""
+    """One try at one alarm. It `is_behind` if its journal has gone on without it. `left` is for the next try."""
 
     alarm: Alarm
     draft: Draft | None = None
@@ -68,11 +68,15 @@ class _Attempt:
     def is_done(self) -> bool:
         return not self.is_behind and not self.left
 
-    def note_won(self, step: PendingWrite) -> None:
+    def settle(self, step: PendingWrite | None) -> None:
+        """`step` is that of its draft, or None if another writer's revision stands in its place."""
+        self.draft = None
+        self.step = step
+        if step is None:
+            self.is_behind = True
+            return
         taken = step.revision.observations
         journalled = {each.position for each in taken}
-        self.step = step
-        self.is_behind = False
         self.left = [each for each in self.left if each.position not in journalled]
         self.new_messages = _new_messages(self.alarm, taken)
 
@@ -135,13 +139,10 @@ class Writer:
         """False for each alarm whose journal another writer has added to since."""
         async with self._round() as deadline:
             drafts = await together(draft_repair(self._db, repair.head, repair.clock) for repair in repairs)
-            journalled = await add_to_journals(self._db.store, [each.row for each in drafts], deadline)
-            won = [each.row.key in journalled.won for each in drafts]
-            steps = [
-                _repairing(each.step(), repair) for each, repair in compress(zip(drafts, repairs, strict=True), won)
-            ]
-            await self._write(steps, journalled.releases, deadline)
-        return won
+            steps, releases = await self._offer(drafts, deadline)
+            repairing = [_repairing(step, repair) for step, repair in zip(steps, repairs, strict=True) if step]
+            await self._write(repairing, releases, deadline)
+        return [step is not None for step in steps]
 
     async def count_new(self, observations: Mapping[str, Iterable[Observation]]) -> int:
         """How many messages `apply` would find new. Writes nothing."""
@@ -170,13 +171,11 @@ class Writer:
         async with self._round() as deadline:
             attempts = await together(map(attempt_at, await self._take(keys)))
             # 2. Add the drafts to the journals. Where another writer has taken the revision, finish theirs instead.
-            drafts = [attempt.draft.row for attempt in attempts if attempt.draft]
-            journalled = await add_to_journals(self._db.store, drafts, deadline)
-            for attempt in attempts:
-                if attempt.draft and attempt.draft.row.key in journalled.won:
-                    attempt.note_won(attempt.draft.step())
+            steps, releases = await self._offer([attempt.draft for attempt in attempts if attempt.draft], deadline)
+            for attempt, step in zip([attempt for attempt in attempts if attempt.draft], steps, strict=True):
+                attempt.settle(step)
             await self._catch_up([attempt for attempt in attempts if attempt.is_behind])
-            await self._write([attempt.step for attempt in attempts if attempt.step], journalled.releases, deadline)
+            await self._write([attempt.step for attempt in attempts if attempt.step], releases, deadline)
         # An alarm that is behind and has no step must be read again.
         self._cache.keep(_after(attempt) for attempt in attempts if attempt.step or attempt.is_done)
         return attempts
@@ -186,7 +185,12 @@ class Writer:
         fresh = await alarm.arrivals.unseen(self._db.store, waiting[alarm.head.alarm])
         if not fresh:
             return _Attempt(alarm)
-        return _Attempt(alarm, await draft(self._db, alarm, fresh, self.silences.known), is_behind=True, left=fresh)
+        return _Attempt(alarm, await draft(self._db, alarm, fresh, self.silences.known), left=fresh)
+
+    async def _offer(self, drafts: list[Draft], deadline: float) -> tuple[list[PendingWrite | None], list[Change]]:
+        """Gives the step of each draft that its journal has taken, and the releases of the claims."""
+        journalled = await add_to_journals(self._db.store, [each.row for each in drafts], deadline)
+        return [each.step() if each.row.key in journalled.won else None for each in drafts], journalled.releases
 
     async def _catch_up(self, behind: list[_Attempt]) -> None:
         """Where the stored head has not moved either, the writer of the next revision may have died."""
@@ -219,7 +223,7 @@ class Writer:
     async def _attempt_choice(self, choose: Choose, alarm: Alarm) -> _Attempt:
         head = alarm.head
         if chosen := choose(head.alarm, alarm.state):
-            return _Attempt(alarm, await draft(self._db, alarm, [chosen], self.silences.known), is_behind=True)
+            return _Attempt(alarm, await draft(self._db, alarm, [chosen], self.silences.known))
         # No revision tests a choice to add nothing, so look whether the alarm has moved on.
         return _Attempt(alarm, is_behind=bool(await pick_revisions(self._db.store, head.alarm, [head.revision + 1])))
 
@@ -233,8 +237,13 @@ class Writer:
         return Alarm(head, state, Arrivals(head.alarm, head.revision, state.position))
 
 
+def _by_shard(keys: Iterable[str]) -> list[str]:
+    """A round makes several requests for each shard that it touches, so it should touch few."""
+    return sorted(keys, key=shard_of)
+
+
 def _in_parts(keys: Iterable[str]) -> Iterator[list[str]]:
-    rest = iter(keys)
+    rest = iter(_by_shard(keys))
     while part := list(islice(rest, _ALARMS_IN_A_ROUND)):
         yield part
 
@@ -243,12 +252,12 @@ def _in_bounded_parts(observations: Mapping[str, Iterable[Observation]]) -> Iter
     """An alert's rows take many times its own size in memory, until they are written."""
     part: dict[str, list[Observation]] = {}
     size = 0
-    for key, own in observations.items():
+    for key in _by_shard(observations):
         if len(part) == _ALARMS_IN_A_ROUND or size > _ALERT_BYTES_IN_A_ROUND:
             yield part
             part = {}
             size = 0
-        part[key] = in_order(own)
+        part[key] = in_order(observations[key])
         size += sum(len(each.alert.source) for each in part[key] if each.alert)
     yield part
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from functools import cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 from cassandra import InvalidRequest
 
@@ -45,6 +46,7 @@ class CassandraStore(Store):
         self._keyspace = keyspace
         self._replicas = replicas
         self._width: Width | None = None
+        self._turns: WeakValueDictionary[tuple[Table, Values], asyncio.Lock] = WeakValueDictionary()
 
     @classmethod
     async def connect(
@@ -174,7 +176,9 @@ class CassandraStore(Store):
         prepared = await self._session.prepare(f"{_insert(self._keyspace, table)} IF NOT EXISTS USING TTL ?")
         encoding = cql.encoders(table)
         values = (packed([*cql.encoded(encoding, row.own), ttl(row.expires, now)]) for row in rows)
-        result = await self._session.execute(batch_of([opening(prepared) + each for each in values]))
+        # Conditional writes to one partition undo each other's rounds of Paxos, so ours take turns.
+        async with self._turns.setdefault((table, rows[0].key[: len(table.partition)]), asyncio.Lock()):
+            result = await self._session.execute(batch_of([opening(prepared) + each for each in values]))
         return bool(result.current_rows[0]["[applied]"])
 
     async def write(self, changes: Sequence[Change], deadline: float | None = None) -> None:
