@@ -33,8 +33,8 @@ from bridge.store.tables import OPEN_TREES
 STALL_LIMIT = HOUR
 # While one round waits for Cassandra, the others work out their rows.
 _ROUNDS_AT_ONCE = 3
-_ALARMS_IN_A_ROUND = 250
-_ALERT_BYTES_IN_A_ROUND = 600_000
+_ALARMS_IN_A_ROUND = 200
+_ALERT_BYTES_IN_A_ROUND = 480_000
 
 Choose = Callable[[str, State], Observation | None]
 """Given an alarm and how it stands, says what to add to its journal."""

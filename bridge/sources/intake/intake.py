@@ -17,7 +17,7 @@ from bridge.sources.mapping.mapper import check_range
 from bridge.sources.messages.envelope import Unreadable
 from bridge.sources.messages.files import Message
 
-_BATCH_BYTES = 8_000_000
+_BATCH_BYTES = 5_000_000
 _CAUSE_LENGTH = 200
 _PLACEHOLDER = re.compile(r"[$#]?\{+ *\w+ *\}+")
 
