@@ -4,25 +4,32 @@ import asyncio
 import math
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection
 from typing import Generic, TypeVar
 
 from bridge.common.ids import SHARDS
 from bridge.store.base import Store
 from bridge.store.concurrency import together
-from bridge.store.records import Records
+from bridge.store.records import ABOVE_ANY_CLOCK, Notes
+from bridge.store.stamps import stamp_above
 from bridge.store.table import Change
 
 Copy = TypeVar("Copy")
 
-_MARKERS = Records("shard marker", str)
+# A marker is a random token and its stamp. None is ever deleted, so the stamps need no note of their own.
+_MARKERS = Notes("shard marker", str)
 # Markers are outside the promise, so nothing is trusted for longer than this without being read again.
 _TRUSTED = 60
 
 
-async def shard_markers(store: Store, shards: Iterable[int]) -> list[Change]:
+async def shard_markers(store: Store, shards: Collection[int]) -> list[Change]:
     """New markers for shards whose alarms have changed. Ask for them once those alarms' rows are written."""
-    return await _MARKERS.changes(store, {str(shard): secrets.token_hex(8) for shard in shards})
+    if not shards:
+        return []
+    stamps = (int(marker.partition(" ")[2] or 0) for marker in (await read_shard_markers(store)).values())
+    stamp = stamp_above(max(stamps, default=0))
+    marker = f"{secrets.token_hex(8)} {stamp}"
+    return [Change(_MARKERS.row(str(shard), marker), ABOVE_ANY_CLOCK + stamp) for shard in shards]
 
 
 async def mark_context_changed(store: Store) -> None:

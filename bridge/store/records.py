@@ -14,7 +14,7 @@ from bridge.store.tables import NOTES
 
 T = TypeVar("T")
 
-_ABOVE_ANY_CLOCK = 2**53
+ABOVE_ANY_CLOCK = 2**53
 """Formats 1 and 2 took a note's stamp from the clock, which may have been fast."""
 
 
@@ -78,7 +78,7 @@ class Records(Notes[T]):
             await store.write([deletion(NOTES, (self.topic, name), await self._next_stamp(store))])
 
     async def _next_stamp(self, store: Store) -> int:
-        return _ABOVE_ANY_CLOCK + await next_stamp(store, self.topic)
+        return ABOVE_ANY_CLOCK + await next_stamp(store, self.topic)
 
 
 class Record(Generic[T]):
