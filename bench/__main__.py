@@ -83,7 +83,6 @@ def features(ours, options):
 
 def live(ours, options):
     for _ in range(options.runs):
-        yield "latency at 100 a second", ours.latency()
         yield "five alerts at a time, night", ours.few_at_a_time(night(5_000, NOW))
 
 
@@ -192,6 +191,7 @@ def read_options():
     if options.runs < 1 or options.scale <= 0:
         parser.error("--runs and --scale must be above 0")
     options.parts = options.parts or ["compare", "everything", *PARTS]
+    options.only = options.only or (comparison.SHORT_TRIALS if "short" in options.parts else None)
     options.sizes = (comparison.SHORT if "short" in options.parts else comparison.FULL).scaled(options.scale)
     return options
 

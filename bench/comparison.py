@@ -50,7 +50,10 @@ TRIALS = (
     trials.first_message,
     trials.backfill_at_night,
     trials.two_workers,
+    trials.latency,
 )
+# A 99th percentile needs more samples than ten minutes leave room for.
+SHORT_TRIALS = [each.__name__ for each in TRIALS if each is not trials.latency]
 # These only watch a process that has little to do, so both sides can be watched over the same seconds.
 _AT_ONCE = (trials.idle_server,)
 

@@ -17,6 +17,8 @@ from bench import truth
 from bench.meter import Meter, ThreadMeter, memory_of
 from bridge.alarms.writing.sweep import sweep
 from bridge.common.ids import entity_id
+from bridge.shell.settings import Settings
+from bridge.shell.wiring import open_store
 from bridge.sources.kafka.producer import Outgoing, open_producer
 from bridge.sources.kafka.reader import open_reader
 from bridge.sources.messages.files import Message
@@ -151,13 +153,15 @@ class Ours:
                     times.append(1000 * (time.monotonic() - sent))
                 return times
 
-            async def measure(bridge):
+            async def measure():
                 failures = asyncio.Queue()
-                async with open_producer(deployment.kafka) as producer:
-                    _, times = await asyncio.gather(send(producer, failures), watch(bridge.db.store, failures))
+                # The store is opened with no look at its format, since the worker may be of an earlier release.
+                settings = Settings.model_construct(store=deployment.store)
+                async with open_store(settings) as store, open_producer(deployment.kafka) as producer:
+                    _, times = await asyncio.gather(send(producer, failures), watch(store, failures))
                 return times
 
-            times = deployment.ask(measure)
+            times = asyncio.run(measure())
             assert worker.stop() == 0
         return {"median ms": round(median(times)), "99th percentile ms": round(quantiles(times, n=100)[-1])}
 

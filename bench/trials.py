@@ -115,6 +115,12 @@ def worker_at_night(side, sizes):
 
 
 @contextmanager
+def latency(side, _):
+    name = "A new failure from Kafka to `activealarms`, at 100 alerts a second"
+    yield lambda: {Figure(f"{name}: {figure}"): value for figure, value in side.ours.latency().items()}
+
+
+@contextmanager
 def two_workers(side, sizes):
     figure = Figure(f"Two workers, raw night of {sizes.night:,}: their CPU for each alert, ms")
     with side.ours.topic(raw(night(sizes.night, _now()))) as source:
